@@ -1,0 +1,1 @@
+"""From the store to tables, reports and models."""

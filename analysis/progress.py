@@ -1,0 +1,11 @@
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+    """The items, with a bar on standard error once the work has taken two seconds."""
+    return tqdm(items, desc=label, total=total, delay=2, mininterval=0.5, leave=False)

@@ -1,0 +1,45 @@
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from app.cli import commands as command_modules
+from experiment_protocols.errors import PlaylabError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"playlab: {message}\nSee `{self.prog} --help`.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="playlab",
+        description="Run, replay and analyse the lab's two studies. With no command, runs a session.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(command_modules.__path__):
+        importlib.import_module(f"{command_modules.__name__}.{module.name}").register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "run")
+    os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
+    args = build_parser().parse_args(words)
+    try:
+        return args.run(args) or 0
+    except PlaylabError as error:
+        print(f"playlab: {error}", file=sys.stderr)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"playlab: {place}{error.strerror or error}. Check the path and the disk.", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("playlab: stopped.", file=sys.stderr)
+        return 130
+    return 1

@@ -1,0 +1,1 @@
+"""The rules of both studies: no clock, window or database."""

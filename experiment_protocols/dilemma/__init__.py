@@ -1,0 +1,1 @@
+"""The iterated Prisoner's Dilemma."""

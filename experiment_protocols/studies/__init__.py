@@ -1,0 +1,5 @@
+"""The built-in protocols, maps, texts and art."""
+
+from pathlib import Path
+
+STUDIES = Path(__file__).parent

@@ -1,0 +1,1 @@
+"""The store: every raw event of every session."""
