@@ -1,0 +1,46 @@
+"""When a recording holds gaze, and when it does not."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+SHORTEST_FIXATION_MS = 40.0
+
+
+def is_tracked(x_px: NDArray, y_px: NDArray) -> NDArray[np.bool_]:
+    """Trackers report a lost eye as a missing value or as exactly 0,0."""
+    return np.isfinite(x_px) & np.isfinite(y_px) & ((x_px != 0) | (y_px != 0))
+
+
+def usual_step_ms(time_ms: Floats) -> float:
+    """The median time between samples, judged from a few thousand steps spread over the recording."""
+    stride = len(time_ms) // 2000 + 1
+    return float(np.median(time_ms[1::stride] - time_ms[:-1:stride]))
+
+
+def tracked_spans(time_ms: ArrayLike, x_px: ArrayLike, y_px: ArrayLike) -> Floats:
+    """The start and end of each stretch with gaze, one a row.
+
+    A sample stands for the time until the next one, or for one usual step where samples are missing.
+    """
+    time = np.asarray(time_ms, np.float64)
+    if len(time) < 2:
+        return np.empty((0, 2))
+    tracked = is_tracked(np.asarray(x_px), np.asarray(y_px))
+    step = usual_step_ms(time)
+    followed = np.append(np.diff(time) < 1.75 * step, False)
+    continues = tracked & followed & np.append(tracked[1:], False)
+    first = np.flatnonzero(tracked & ~np.append(False, continues[:-1]))
+    last = np.flatnonzero(tracked & ~continues)
+    ends = np.where(followed[last], time.take(last + 1, mode="clip"), time[last] + step)
+    return np.column_stack([time[first], ends])
+
+
+def tracked_time_ms(spans: Floats, start_ms: Floats, end_ms: Floats) -> Floats:
+    """How much of each period lies within the spans."""
+    if not len(spans):
+        return np.zeros(len(start_ms))
+    totals = np.append(0, np.cumsum(spans[:, 1] - spans[:, 0]))
+    edges, totals_at_edges = spans.ravel(), np.repeat(totals, 2)[1:-1]
+    return np.interp(end_ms, edges, totals_at_edges) - np.interp(start_ms, edges, totals_at_edges)
