@@ -1,0 +1,134 @@
+"""The cells of a user's table: text as it was typed, and numbers on request."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from experiment_protocols.errors import PlaylabError
+
+MISSING = (
+    *("", ".", "-", "--", "–", "—", "?"),
+    *("na", "n/a", "n.a.", "<na>", "#n/a", "nan", "-nan", "null", "#null!", r"\n", "none", "nil", "missing"),
+)
+_SPACE_IN_THOUSANDS = r"^[+-]?\d{1,3}([ \x{a0}\x{202f}\x{2009}'’]\d{3})+([.,]\d*)?$"
+
+
+def _number(mark: str) -> str:
+    other = "," if mark == "." else "."
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{other}]\d{{3}})+)"
+    return rf"^[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?$"
+
+
+def _first(flags: pa.Array) -> int | None:
+    row = pc.index(flags, True).as_py()
+    return None if row < 0 else row
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    """Lower-case cells with a plain minus sign and no spaces between thousands, null where missing."""
+    cells = pc.utf8_lower(cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    if _first(pc.match_substring_regex(cells, r"[^\d.,-]")) is None:
+        return cells
+    for typed, plain in (("^[−–]", "-"), ("^true$", "1"), ("^false$", "0")):
+        cells = pc.replace_substring_regex(cells, typed, plain)
+    spaced = pc.match_substring_regex(cells, _SPACE_IN_THOUSANDS)
+    return pc.if_else(spaced, pc.replace_substring_regex(cells, r"[^\d.,-]", ""), cells)
+
+
+def _only_readable_with(cells: pa.Array, mark: str) -> int | None:
+    """The first row that is a number with this decimal mark, and none with the other."""
+    if _first(pc.match_substring(cells, mark)) is None:
+        return None
+    other = "," if mark == "." else "."
+    # Nearly always the top rows settle it.
+    for part in (cells[:1000], cells):
+        this, that = (pc.match_substring_regex(part, _number(each)) for each in (mark, other))
+        if (row := _first(pc.and_not(this, that))) is not None:
+            return row
+    return None
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: dict[str, pa.Array]
+    lines: np.ndarray
+    """Each row's line in the file, from 1."""
+    separator: str
+    """Empty for a workbook."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def error(self, row: int, message: str) -> PlaylabError:
+        """An error that names the file and the line of a row (counted from 0)."""
+        return PlaylabError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def text(self, column: str, allow_missing: bool = True) -> list[str]:
+        """The cells as typed, without the spaces around them. Only an empty cell is missing."""
+        if not allow_missing and (row := _first(pc.equal(self.cells[column], ""))) is not None:
+            raise self.error(row, f"{column} is empty. Fill it in, or remove the row.")
+        return self.cells[column].to_pylist()
+
+    def numbers(self, column: str, allow_missing: bool = True) -> np.ndarray:
+        """Finite floats, with NaN where a cell is missing."""
+        values = self._parse(column).to_numpy(zero_copy_only=False, writable=True)
+        if np.isinf(values).any():
+            raise self._bad_cell(column, int(np.isinf(values).argmax()), "which is not a finite number.")
+        if not allow_missing and np.isnan(values).any():
+            raise self.error(int(np.isnan(values).argmax()), f"{column} has no value. Fill in a number.")
+        return values
+
+    def _parse(self, column: str) -> pa.Array:
+        cells = self.cells[column]
+        if self.separator in (",", "") or _only_readable_with(cells[:1000], ".") is not None:
+            try:
+                return pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+            except pa.ArrowInvalid:
+                pass
+        cells = _plain(cells)
+        mark = self._decimal_mark(column, cells)
+        if (row := _first(pc.invert(pc.match_substring_regex(cells, _number(mark))))) is not None:
+            raise self._bad_cell(column, row, "which is not a number. Correct it, or leave the cell empty.")
+        ungrouped = pc.replace_substring(cells, "," if mark == "." else ".", "")
+        return pc.cast(pc.replace_substring(ungrouped, ",", "."), pa.float64())
+
+    def _decimal_mark(self, column: str, cells: pa.Array) -> str:
+        """`1,234` and `1.234` can each be read two ways, so other cells must show which is meant."""
+        point, comma = (_only_readable_with(cells, mark) for mark in ".,")
+        if point is not None and comma is not None:
+            earlier = self.cells[column][min(point, comma)].as_py()
+            raise self._bad_cell(
+                column, max(point, comma), f"but {earlier!r} above has another decimal mark. Use only one."
+            )
+        if point is not None or comma is not None:
+            return "." if comma is None else ","
+        row = _first(pc.match_substring_regex(cells, r"^[+-]?[\d.,]+[.,]\d{3}$"))
+        if row is None:
+            return "."
+        if _first(pc.match_substring_regex(cells, r"\d,\d{3},\d")) is not None:
+            return "."
+        others = [_plain(other) for name, other in self.cells.items() if name != column]
+        marks = [
+            mark for mark in ".," if any(_only_readable_with(other, mark) is not None for other in others)
+        ]
+        typed = "," if _first(pc.match_substring(cells, ",")) is not None else "."
+        if marks == [typed] or (typed == "." and not marks and self.separator != ";"):
+            return typed
+        if typed == "." and self.separator in (",", ""):
+            return typed
+        value = cells[row].as_py()
+        whole = value.replace(",", "").replace(".", "")
+        raise self._bad_cell(
+            column, row, f"which could be {whole} or a fraction. Write {whole}, or {value}0 for the fraction."
+        )
+
+    def _bad_cell(self, column: str, row: int, remark: str) -> PlaylabError:
+        return self.error(row, f"{column} is {self.cells[column][row].as_py()[:40]!r}, {remark}")
