@@ -1,0 +1,22 @@
+"""Writes gaze tables and fixation tables as CSV."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from experiment_protocols.gaze import Samples
+
+
+def write_gaze_table(path: Path, samples: Samples) -> None:
+    _write(path, samples, ("time_ms", "x_px", "y_px", "pupil"))
+
+
+def _write(path: Path, rows: NDArray[np.void], names: Sequence[str]) -> None:
+    table = pa.table({name: pa.array(rows[name], mask=np.isnan(rows[name])) for name in names})
+    with path.open("wb") as file:
+        file.write(",".join(names).encode("ascii") + b"\n")
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
