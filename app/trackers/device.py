@@ -1,0 +1,68 @@
+"""What a back end must do. Only the tracker's reading thread calls a device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.clock import Clock
+from app.trackers.spec import TrackerSpec
+from app.trackers.timeline import Reading, Timeline
+from experiment_protocols.gaze import Samples, blank_samples
+from experiment_protocols.geometry import Geometry
+
+Pointer = Callable[[], tuple[float, float] | None]
+READ_WAIT_S = 0.02
+FARTHEST_PX = 1e6
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a tracker needs to know of the session."""
+
+    geometry: Geometry
+    clock: Clock
+    pointer: Pointer = lambda: None
+    screen: int = 0
+
+
+class Device(ABC):
+    """Creating one checks its spec. `open`, `read` and `mark` raise PlaylabError or OSError on a fault."""
+
+    has_own_set_up = False
+    silence_advice = "Check that it is switched on and sending."
+
+    def __init__(self, spec: TrackerSpec, surroundings: Surroundings) -> None:
+        self.spec = spec
+        self.geometry = surroundings.geometry
+        self.clock = surroundings.clock
+
+    @abstractmethod
+    def open(self) -> Timeline:
+        """Connects, and gives the timeline that suits this device's ticks."""
+
+    @abstractmethod
+    def read(self) -> Reading | None:
+        """Whatever has arrived, after waiting about READ_WAIT_S at most."""
+
+    def mark(self, text: str) -> None:  # noqa: B027
+        """Puts a marker into the tracker's own recording, where it keeps one."""
+
+    def set_up(self) -> None:  # noqa: B027
+        """Runs the maker's own set-up, where `has_own_set_up`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Safe to call whether or not `open` succeeded."""
+
+
+def raw_samples(x_px: ArrayLike, y_px: ArrayLike, valid: ArrayLike, pupil: ArrayLike = np.nan) -> Samples:
+    """Samples that lack only their times. Whatever is not a valid position becomes NaN."""
+    x, y, size = np.asarray(x_px, float), np.asarray(y_px, float), np.asarray(pupil, float)
+    seen = np.asarray(valid, bool) & (np.abs(x) < FARTHEST_PX) & (np.abs(y) < FARTHEST_PX)
+    samples = blank_samples(len(x))
+    samples["raw_x"] = np.where(seen, x, np.nan)
+    samples["raw_y"] = np.where(seen, y, np.nan)
+    samples["pupil"] = np.where(seen & (size > 0) & (size < FARTHEST_PX), size, np.nan)
+    return samples

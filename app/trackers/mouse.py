@@ -1,0 +1,26 @@
+import time
+
+import numpy as np
+
+from app.trackers.device import Device, Surroundings, raw_samples
+from app.trackers.spec import TrackerSpec
+from app.trackers.timeline import Reading, Timeline
+
+PERIOD_MS = 10.0
+
+
+class Mouse(Device):
+    """The pointer in place of an eye, 100 times a second."""
+
+    def __init__(self, spec: TrackerSpec, surroundings: Surroundings) -> None:
+        super().__init__(spec, surroundings)
+        self._pointer = surroundings.pointer
+
+    def open(self) -> Timeline:
+        return Timeline(warm_up_ms=0)
+
+    def read(self) -> Reading:
+        time.sleep((PERIOD_MS - self.clock.now() % PERIOD_MS) / 1000)
+        x, y = self._pointer() or (np.nan, np.nan)
+        now = self.clock.now()
+        return Reading(raw_samples([x], [y], True), np.array([now]), now)

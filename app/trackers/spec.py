@@ -1,0 +1,73 @@
+"""The text that names a tracker, such as `asl:COM3?layout=counter`."""
+
+import math
+from dataclasses import dataclass, field
+
+from experiment_protocols.errors import PlaylabError
+
+FORMS = "none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME"
+OPTIONS = {
+    "none": (),
+    "mouse": (),
+    "asl": ("baud", "layout", "scale", "width", "height"),
+    "gazepoint": (),
+    "lsl": ("x", "y", "unit", "origin", "confidence"),
+    "iohub": ("config",),
+}
+
+
+@dataclass(frozen=True)
+class TrackerSpec:
+    kind: str
+    address: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        separator = "://" if self.kind == "gazepoint" else ":"
+        text = f"{self.kind}{separator}{self.address}" if self.address else self.kind
+        query = "&".join(f"{name}={value}" for name, value in self.options.items())
+        return f"{text}?{query}" if query else text
+
+    @property
+    def source(self) -> str:
+        """What the samples are stored as. A pointer is never taken for an eye, whatever carries it."""
+        return "mouse" if (self.kind, self.address.lower()) == ("iohub", "mouse") else self.kind
+
+    @property
+    def follows_eye(self) -> bool:
+        return self.source not in ("none", "mouse")
+
+    def number(self, name: str, default: float) -> float:
+        try:
+            value = float(self.options.get(name, str(default)).replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not 0 < value < 1e8:
+            raise PlaylabError(
+                f"In the tracker {self}, {name} must be a number above 0, such as {default:g}."
+            )
+        return value
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str | None:
+        value = self.options.get(name)
+        if value is not None and value.lower() not in choices:
+            raise PlaylabError(f"In the tracker {self}, {name} must be one of {', '.join(choices)}.")
+        return value and value.lower()
+
+
+def parse_spec(text: str) -> TrackerSpec:
+    head, _, query = text.strip().partition("?")
+    kind, _, address = head.partition(":")
+    kind, address = kind.strip().lower(), address.strip()
+    if kind == "gazepoint":
+        address = address.strip("/") or "127.0.0.1:4242"
+    if kind not in OPTIONS or bool(address) == (kind in ("none", "mouse")):
+        raise PlaylabError(f"{text!r} names no tracker. Use {FORMS}.")
+    options = {}
+    for option in filter(str.strip, query.split("&")):
+        name, _, value = (part.strip() for part in option.partition("="))
+        if name.lower() not in OPTIONS[kind] or not value:
+            known = ", ".join(f"{name}=…" for name in OPTIONS[kind]) or "none"
+            raise PlaylabError(f"{option!r} is not an option of the {kind} tracker. Its options: {known}.")
+        options[name.lower()] = value
+    return TrackerSpec(kind, address, options)

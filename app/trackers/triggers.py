@@ -1,0 +1,79 @@
+"""Trial markers for EEG and other recorders, through a serial trigger box."""
+
+import queue
+import threading
+import time
+
+from app.clock import Clock
+from app.trackers.ports import open_port
+from app.trackers.tracker import Sink
+from experiment_protocols.errors import PlaylabError
+
+CODES = {"onset": 1, "choice": 2, "feedback": 3}
+BAUD = 115_200
+PULSE_S = 0.010
+REST_S = 0.004  # so that a recorder sees 0 between two codes
+STALE_MS = 100  # a marker this late would mislead more than a missing one
+
+
+def check_trigger_box(port: str) -> None:
+    """Raises PlaylabError with the cause if the port cannot be opened."""
+    open_port(port, BAUD, 0).close()
+
+
+class TriggerBox:
+    """Writes on its own thread, and records when each code went out or why it did not."""
+
+    def __init__(self, port: str, clock: Clock, sink: Sink) -> None:
+        self.alarm: str | None = None
+        self._port, self._clock, self._sink = port, clock, sink
+        self._markers: queue.SimpleQueue[tuple[str, int, float] | None] = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="triggers", daemon=True)
+        self._thread.start()
+
+    def mark(self, name: str, trial: int, time_ms: float) -> None:
+        self._markers.put((name, trial, time_ms))
+
+    def close(self) -> None:
+        self._markers.put(None)
+        self._closing.set()
+        self._thread.join(2)
+
+    def _run(self) -> None:
+        while True:
+            try:
+                self._serve()
+                return
+            except PlaylabError as error:
+                self.alarm = str(error)
+            except OSError:
+                self.alarm = f"The trigger box on {self._port} stopped answering. Check its cable."
+            closing = self._closing.wait(0.25)
+            while not self._markers.empty():
+                if marker := self._markers.get():
+                    self._miss(*marker, cause=self.alarm)
+            if closing:
+                return
+
+    def _serve(self) -> None:
+        with open_port(self._port, BAUD, 0) as line:
+            line.write(b"\0")
+            self.alarm = None
+            while marker := self._markers.get():
+                name, trial, time_ms = marker
+                if self._clock.now() - time_ms > STALE_MS:
+                    self._miss(*marker, cause="It would have come too late.")
+                    continue
+                try:
+                    line.write(bytes([CODES[name]]))
+                except OSError as error:
+                    self._miss(*marker, cause=str(error))
+                    raise
+                self._sink.event(self._clock.now(), "trigger", marker=name, trial=trial, code=CODES[name])
+                time.sleep(PULSE_S)
+                line.write(b"\0")
+                time.sleep(REST_S)
+
+    def _miss(self, name: str, trial: int, time_ms: float, cause: str) -> None:
+        self._sink.event(time_ms, "trigger_missed", marker=name, trial=trial, cause=cause)
