@@ -113,8 +113,9 @@ class Table:
         row = _first(pc.match_substring_regex(cells, r"^[+-]?[\d.,]+[.,]\d{3}$"))
         if row is None:
             return "."
-        if _first(pc.match_substring_regex(cells, r"\d,\d{3},\d")) is not None:
-            return "."
+        for grouping, mark in (",.", ".,"):
+            if _first(pc.greater(pc.count_substring(cells, grouping), 1)) is not None:
+                return mark
         others = [_plain(other) for name, other in self.cells.items() if name != column]
         marks = [
             mark for mark in ".," if any(_only_readable_with(other, mark) is not None for other in others)

@@ -25,7 +25,10 @@ MEGABYTE = 2**20
 HEADER_SEARCH_LINES = 200
 MAX_COLUMNS = 5_000
 MAX_WORKBOOK_CELLS = 10_000_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 SEPARATORS = "\t;,| "
+PADDING = " \t\n\0\xa0\u202f\u3000\u200b\ufeff"
+FOOTER = re.compile(r"(grand total|totals?|sum|mean|average|median|sd|min|max):?|```", re.IGNORECASE)
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Column = str | tuple[str, ...]
@@ -38,6 +41,11 @@ class _Header:
     line: int
     cells: Sequence[str]
     places: dict[str, int]
+
+    @property
+    def gathered(self) -> list[int]:
+        """The wanted columns, after the first one, which shows whether a row is a footer."""
+        return [0, *self.places.values()]
 
 
 def read_table(
@@ -81,9 +89,9 @@ def _too_large(path: Path, limit: str) -> PlaylabError:
 
 
 def _decode(path: Path, data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
     if match is None:
-        raise PlaylabError(f"{path} is not a text file. Save it as CSV (UTF-8).")
+        raise PlaylabError(f"{path} is not text that Playlab can read. Save it as CSV (UTF-8).")
     return str(match).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
@@ -108,11 +116,7 @@ def _check_workbook_size(path: Path, data: bytes, max_mb: int) -> None:
 def _read_workbook(path: Path, data: bytes, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {
-        name: [
-            (line, [_cell_text(cell) for cell in row])
-            for line, row in enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
-        ]
-        for name in book.sheet_names
+        name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in book.sheet_names
     }
     tops = {name: rows[:HEADER_SEARCH_LINES] for name, rows in sheets.items()}
     headers = _find_headers(path, tops, columns, optional)
@@ -122,6 +126,11 @@ def _read_workbook(path: Path, data: bytes, columns: Sequence[Column], optional:
         )
     [(name, header)] = headers.items()
     return _table(path, header, "", *_gather(path, header, sheets[name][header.line :]))
+
+
+def _sheet_rows(sheet: python_calamine.CalamineSheet) -> list[tuple[int, list[str]]]:
+    rows = sheet.to_python(skip_empty_area=False)
+    return [(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
 
 
 def _cell_text(cell: object) -> str:
@@ -224,7 +233,7 @@ def _gather_regular(header: _Header, body: str, separator: str) -> tuple[list[pa
     if separator == " " or ('"' in body and (f'{separator} "' in body or body.count('"') % 2)):
         return None
     names = [str(place) for place in range(len(header.cells))]
-    wanted = [names[place] for place in header.places.values()]
+    wanted = [names[place] for place in header.gathered]
     try:
         parsed = pyarrow.csv.read_csv(
             pa.BufferReader(body.encode()),
@@ -243,7 +252,7 @@ def _gather_regular(header: _Header, body: str, separator: str) -> tuple[list[pa
 
 def _gather(path: Path, header: _Header, rows: NumberedRows) -> tuple[list[pa.Array], np.ndarray]:
     width = max(place for place, cell in enumerate(header.cells) if cell.strip()) + 1
-    columns: list[tuple[int, list[str]]] = [(place, []) for place in header.places.values()]
+    columns: list[tuple[int, list[str]]] = [(place, []) for place in header.gathered]
     lines = []
     for line, row in rows:
         if not row or row[0].startswith("# "):
@@ -260,10 +269,14 @@ def _gather(path: Path, header: _Header, rows: NumberedRows) -> tuple[list[pa.Ar
 
 
 def _table(path: Path, header: _Header, separator: str, columns: list[pa.Array], lines: np.ndarray) -> Table:
-    """Drops blank rows, and the repeated headers of files that were joined end to end."""
-    columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    titles = [header.cells[place].strip() for place in header.places.values()]
+    """Drops blank rows, closing rows of totals, and the repeated headers of files joined end to end."""
+    first, *columns = [pc.utf8_trim(column, PADDING) for column in columns]
+    titles = [header.cells[place].strip(PADDING) for place in header.places.values()]
     unwanted = _rows_equal(columns, [""] * len(columns)) | _rows_equal(columns, titles)
+    for row in np.flatnonzero(~unwanted)[::-1]:
+        if not FOOTER.fullmatch(first[row].as_py()) or pc.index(first, first[row]).as_py() < row:
+            break
+        unwanted[row] = True
     if unwanted.any():
         columns, lines = [column.filter(pa.array(~unwanted)) for column in columns], lines[~unwanted]
     if not len(lines):

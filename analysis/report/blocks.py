@@ -1,0 +1,87 @@
+"""What a report is made of. All text is plain: the page escapes it and sets statistical symbols in italics."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from analysis.statistics import NotComputable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: list[list[str]]
+    note: str
+    label_columns: int
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    drawing: "Drawing"
+    title: str
+    note: str
+
+
+Block = Heading | Paragraph | Notice | Table | Figure
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+    simulated: bool = False
+    """Marks every figure and table as simulated data, so that the mark goes wherever they are copied."""
+
+    def heading(self, text: str) -> None:
+        self.blocks.append(Heading(text))
+
+    def paragraph(self, *sentences: str) -> None:
+        self.blocks.append(Paragraph(" ".join(filter(None, sentences))))
+
+    def notice(self, text: str) -> None:
+        """A paragraph that stands out, for what the reader must not miss."""
+        self.blocks.append(Notice(text))
+
+    def table(
+        self,
+        title: str,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        note: str = "",
+        label_columns: int = 1,
+    ) -> None:
+        """The first `label_columns` are set flush left, and the rest as numbers."""
+        self.blocks.append(Table(title, header, [list(map(str, row)) for row in rows], note, label_columns))
+
+    def figure(self, name: str, drawing: "Drawing", title: str, note: str = "") -> None:
+        """`name` goes into the names of the SVG and PNG files."""
+        self.blocks.append(Figure(name, drawing, title, note))
+
+    @contextmanager
+    def attempt(self, what: str) -> Iterator[None]:
+        """If the body raises NotComputable, says that `what` could not be computed, and why."""
+        try:
+            yield
+        except NotComputable as reason:
+            self.notice(f"{what} could not be computed, because {reason}.")

@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from analysis.statistics import require
+from analysis.statistics.numerics import present, varies
+
+# Shapiro and Wilk's p is only calibrated for these sample sizes.
+SHAPIRO_SIZES = range(3, 5001)
+
+
+@dataclass(frozen=True)
+class Descriptives:
+    n: int
+    mean: float
+    sd: float | None
+    se: float | None
+    min: float
+    q1: float
+    median: float
+    q3: float
+    max: float
+    shapiro_W: float | None
+    shapiro_p: float | None
+
+
+def quartiles(values: ArrayLike) -> list[float]:
+    """SPSS's weighted average, which is R's type 6."""
+    return np.quantile(present(values), [0.25, 0.5, 0.75], method="weibull").tolist()
+
+
+def describe(values: ArrayLike) -> Descriptives:
+    """Missing values are left out. What the sample is too small or too even for is None."""
+    values = present(values)
+    n = len(values)
+    require(n, "there are no values")
+    sd = se = w = p = None
+    if n > 1:
+        sd = float(values.std(ddof=1)) if varies(values) else 0.0
+        se = sd / n**0.5
+    if sd and n in SHAPIRO_SIZES:
+        w, p = map(float, stats.shapiro((values - values.mean()) / sd))
+    q1, median, q3 = quartiles(values)
+    return Descriptives(
+        n, float(values.mean()), sd, se, float(values.min()), q1, median, q3, float(values.max()), w, p
+    )

@@ -1,0 +1,185 @@
+"""A user's long table, turned into one row a subject and one column a level."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from analysis.statistics import apa
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.table_cells import Table
+from experiment_protocols.tabular import read_table
+
+MAX_MB = 200
+MAX_LEVELS = 200
+MAX_GROUPS = 100
+MAX_CELLS = 10_000_000
+MAX_VALUE = 1e100
+NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """The names of the columns."""
+
+    value: str
+    subject: str
+    within: str
+    between: str | None = None
+
+
+@dataclass(frozen=True)
+class WideTable:
+    design: Design
+    subjects: list[str]
+    levels: list[str]
+    values: np.ndarray
+    """A row a subject, a column a level, NaN where missing."""
+    groups: np.ndarray | None
+    notes: list[str]
+    """What was averaged, joined or left out."""
+
+
+def read_long_table(path: Path, design: Design) -> WideTable:
+    names = [name for name in (design.value, design.subject, design.within, design.between) if name]
+    if len({name.strip() for name in names}) < len(names):
+        raise PlaylabError("The same column is named twice. Give each option a column of its own.")
+    table = read_table(path, names, max_mb=MAX_MB)
+    values = _values(table, design.value)
+    notes: list[str] = []
+    subject_cells, level_cells = (_labels(table, name, values) for name in (design.subject, design.within))
+    subject_cells = _join_spellings(subject_cells, level_cells, notes)
+    level_cells = _join_spellings(level_cells, subject_cells, notes)
+    subjects, levels = _distinct(subject_cells), _distinct(level_cells)
+    _check_size(design, len(subjects), len(levels))
+    wide = _cell_means(values, _codes(subject_cells, subjects), _codes(level_cells, levels), notes)
+
+    empty = np.isnan(wide).all(axis=0)
+    if empty.any():
+        notes.append(f"Left out {design.within} {_some(levels, empty)}, where no subject has a value.")
+        wide, levels = wide[:, ~empty], [level for level, gone in zip(levels, empty, strict=True) if not gone]
+    groups = None
+    if design.between:
+        groups = _groups(table, design, subject_cells, subjects, notes)
+        if (groups == "").any():
+            notes.append(f"Left out, having no {design.between}: {_some(subjects, groups == '')}.")
+            grouped = groups != ""
+            subjects, wide, groups = np.array(subjects)[grouped].tolist(), wide[grouped], groups[grouped]
+    incomplete = np.isnan(wide).any(axis=1)
+    if incomplete.any():
+        notes.append(
+            f"The tests leave out {apa.count(incomplete.sum(), 'subject')} with a missing cell "
+            f"({_some(subjects, incomplete)}). The descriptives use every value."
+        )
+    return WideTable(design, subjects, levels, wide, groups, notes)
+
+
+def _values(table: Table, column: str) -> np.ndarray:
+    values = table.numbers(column)
+    if np.isnan(values).all():
+        raise PlaylabError(f"{table.path} has no numbers in {column}. Check --value.")
+    if np.nanmax(np.abs(values)) > MAX_VALUE:
+        raise table.error(int(np.nanargmax(np.abs(values))), f"{column} is beyond {MAX_VALUE:g}. Rescale it.")
+    return values
+
+
+def _labels(table: Table, column: str, values: np.ndarray) -> list[str]:
+    """Only a row without a value may lack its label."""
+    cells = _same_decimals(table.text(column))
+    for row, cell in enumerate(cells):
+        if not cell and not np.isnan(values[row]):
+            raise table.error(row, f"{column} is empty. Fill it in, or remove the row.")
+    return cells
+
+
+def _same_decimals(cells: list[str]) -> list[str]:
+    """`0,1` and `0.1` name the same level."""
+    spelled = {cell: re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in set(cells)}
+    return [spelled[cell] for cell in cells]
+
+
+def _join_spellings(cells: list[str], partners: list[str] | None, notes: list[str]) -> list[str]:
+    """Joins labels that differ only in case, unless both occur with one partner and so mean two things."""
+    spellings = defaultdict(list)
+    for cell in dict.fromkeys(cells):
+        spellings[cell.casefold()].append(cell)
+    doubtful = {key for key, found in spellings.items() if len(found) > 1}
+    if doubtful and partners:
+        first_seen: dict[tuple[str, str], str] = {}
+        for cell, partner in zip(cells, partners, strict=True):
+            if first_seen.setdefault((cell.casefold(), partner), cell) != cell:
+                doubtful.discard(cell.casefold())
+    joined = {cell: spellings[key][0] for key in sorted(doubtful) for cell in spellings[key][1:]}
+    if joined:
+        notes.append(f"Read {_some([f'{cell} as {first}' for cell, first in joined.items()])}.")
+    return [joined.get(cell, cell) for cell in cells]
+
+
+def _distinct(cells: list[str]) -> list[str]:
+    """In the order of the file or, where all are numbers, rising."""
+    labels = [cell for cell in dict.fromkeys(cells) if cell]
+    try:
+        return sorted(labels, key=float)
+    except ValueError:
+        return labels
+
+
+def _codes(cells: list[str], labels: list[str]) -> np.ndarray:
+    places = {label: place for place, label in enumerate(labels)}
+    return np.array([places.get(cell, -1) for cell in cells])
+
+
+def _check_size(design: Design, subjects: int, levels: int) -> None:
+    if not 2 <= levels <= MAX_LEVELS:
+        raise PlaylabError(
+            f"{design.within} has {apa.count(levels, 'level')}. "
+            f"Give --within a column with 2 to {MAX_LEVELS} conditions that each subject met."
+        )
+    if subjects * levels > MAX_CELLS:
+        raise PlaylabError(
+            f"Subjects times levels pass the limit of {MAX_CELLS:,}. Check --subject and --within."
+        )
+
+
+def _cell_means(values: np.ndarray, subject: np.ndarray, level: np.ndarray, notes: list[str]) -> np.ndarray:
+    shape = (subject.max() + 1, level.max() + 1)
+    known = ~np.isnan(values)
+    cell, values = np.ravel_multi_index((subject[known], level[known]), shape), values[known]
+    counts = np.bincount(cell, minlength=shape[0] * shape[1])
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(cell, values, len(counts)) / counts
+    if counts.max() > 1:
+        notes.append(f"Averaged the rows of each subject and level (up to {counts.max():,} a cell).")
+        # The order of summing must not break ties between cells that hold the same values.
+        means = np.array([float(f"{mean:.14g}") for mean in means.tolist()])
+    return means.reshape(shape)
+
+
+def _groups(
+    table: Table, design: Design, cells: list[str], subjects: list[str], notes: list[str]
+) -> np.ndarray:
+    group_of: dict[str, str] = {}
+    groups = _join_spellings(_same_decimals(table.text(str(design.between))), None, notes)
+    for row, (subject, group) in enumerate(zip(cells, groups, strict=True)):
+        if subject and group and group_of.setdefault(subject, group) != group:
+            raise table.error(
+                row,
+                f"{design.subject} {subject!r} is in {design.between} {group!r}, but in {group_of[subject]!r} "
+                "above. Each subject needs one group, and a code of their own.",
+            )
+    found = len(set(group_of.values()))
+    if not 2 <= found <= MAX_GROUPS:
+        raise PlaylabError(
+            f"{design.between} has {apa.count(found, 'group')}. "
+            f"Give --between a column with 2 to {MAX_GROUPS} groups, or leave it out."
+        )
+    return np.array([group_of.get(subject, "") for subject in subjects])
+
+
+def _some(labels: Sequence[str], chosen: np.ndarray | None = None) -> str:
+    names = list(labels) if chosen is None else [labels[place] for place in np.flatnonzero(chosen)]
+    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more
