@@ -30,6 +30,11 @@ def add_db(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--db", metavar="FILE", help="the store (default: one file in your data folder)")
 
 
+def add_protocol(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    choices = "full (the default), dilemma, platformer, quick, or your own file"
+    parser.add_argument("--protocol", default=default, metavar="P", help=choices)
+
+
 def add_include(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--include",

@@ -1,0 +1,62 @@
+"""What makes one scripted participant differ from the next."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from experiment_protocols.forms import Item
+
+_OCCUPATIONS = ("Student", "Student", "Student", "Teacher", "Engineer", "Nurse", "Designer", "None")
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The truths planted in a simulated cohort, which an analysis should find."""
+
+    index_on_cooperation: float = 1.5  # log odds for each unit of the cooperation index
+    own_payoff_preference: float = 2.4  # looks at own payoffs for each look at the computer's
+    versions_differ: bool = True
+    practice_helps: bool = True
+
+
+NO_EFFECTS = Effects(0.0, 1.0, versions_differ=False, practice_helps=False)
+
+
+@dataclass(frozen=True)
+class Person:
+    effects: Effects
+    skill: float  # at the platformer, 0 to 1
+    cooperativeness: float  # log odds
+    reciprocity: float  # log odds added after the computer cooperated
+    looks_a_game: float
+    carelessness: float  # the chance of a wrong answer to a comprehension question
+    rng: np.random.Generator
+
+    @classmethod
+    def drawn(cls, seed: int, effects: Effects) -> Self:
+        rng = np.random.default_rng(seed)
+        return cls(
+            effects,
+            skill=rng.beta(3, 2.5),
+            cooperativeness=rng.normal(-0.9, 0.6),
+            reciprocity=rng.normal(0.6, 0.3),
+            looks_a_game=rng.gamma(12, 3.85 / 12),
+            carelessness=rng.beta(1.5, 8),
+            rng=rng,
+        )
+
+    def answer(self, item: Item, slowest_game: str | None) -> str | None:
+        if item.optional and self.rng.random() < 0.02:
+            return None
+        match item.kind:
+            case "number":
+                return str(item.least + round((item.most - item.least) * self.rng.beta(4, 40)))
+            case "scale":  # the skilled rate things higher, as they would an interest in games
+                return str(item.least + self.rng.binomial(item.most - item.least, self.skill))
+            case "choice":
+                return str(self.rng.choice(list(item.options)))
+            case "text":
+                return str(self.rng.choice(_OCCUPATIONS))
+            case "game":
+                return slowest_game

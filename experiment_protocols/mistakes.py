@@ -1,0 +1,66 @@
+"""Mistakes in settings, in words that name the key and the remedy."""
+
+import difflib
+import types
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from experiment_protocols.errors import PlaylabError
+
+Model = TypeVar("Model", bound=BaseModel)
+_MOST_SHOWN = 5
+_REMEDIES = {
+    "int_from_float": "write a whole number",
+    "int_parsing": "write a whole number",
+    "int_type": "write a whole number",
+    "float_parsing": "write a number, with a decimal point and no quotes",
+    "decimal_parsing": "write a number, with a decimal point and no quotes",
+    "bool_parsing": "write true or false",
+    "bool_type": "write true or false",
+    "string_type": "write text in quotes",
+    "tuple_type": "write a list in square brackets",
+    "model_type": "this is a [table] of settings, not a single value",
+    "string_pattern_mismatch": "use up to 32 small letters, digits and _, starting with a letter",
+}
+
+
+def validated(model: type[Model], values: Mapping[str, Any], under: str = "") -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A list whose only entry is wrong is also reported as too short, which would mislead.
+        faults = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
+        lines = [_explain(model, fault, under) for fault in faults[:_MOST_SHOWN]]
+        raise PlaylabError("\n".join(lines)) from None
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"did you mean {by_lower_case[close[0]]}?" if close else f"choose from {', '.join(known)}."
+
+
+def _explain(model: type[BaseModel], fault: ErrorDetails, under: str) -> str:
+    place = fault["loc"]
+    key = (under + "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in place)).lstrip(".")
+    match fault["type"]:
+        case "extra_forbidden":
+            return f"{key}: there is no such setting; {suggestion(str(place[-1]), _keys(model, place[:-1]))}"
+        case "missing":
+            return f"{key}: this is missing; add it."
+        case "value_error":
+            return f"{key}{': ' if key else ''}{fault['msg'].removeprefix('Value error, ').rstrip('.')}."
+    remedy = _REMEDIES.get(fault["type"]) or fault["msg"].replace("Input should be", "make it")
+    return f"{key}: {str(fault['input'])[:40]!r} will not do; {remedy[0].lower()}{remedy[1:]}."
+
+
+def _keys(model: Any, place: tuple[str | int, ...]) -> list[str]:
+    for part in place:
+        if isinstance(model, types.GenericAlias):  # a list or table of models
+            model = next(arg for arg in get_args(model) if hasattr(arg, "model_fields"))
+        else:
+            model = model.model_fields[part].annotation
+    return list(getattr(model, "model_fields", ()))
