@@ -1,29 +1,176 @@
-"""Fixation detection."""
+"""Finds fixations in gaze of any rate and noise. docs/gaze.md gives the method and its accuracy.
+
+Distances are in pixels throughout, and most are squared.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.gaze.tracking import SHORTEST_FIXATION_MS, is_tracked, usual_step_ms
+from analysis.gaze.loops import Loop
+from analysis.gaze.tracking import HIDING_LOSS_MS, SHORTEST_FIXATION_MS, Floats, is_tracked, usual_step_ms
 from experiment_protocols.geometry import Geometry
 
 FIXATION = np.dtype([("onset_ms", "<f8"), ("offset_ms", "<f8"), ("x_px", "<f8"), ("y_px", "<f8")])
 Fixations = NDArray[np.void]
+Singles = NDArray[np.float32]
+
+PAUSE_MS = 1000  # a longer hole may be followed by another tracker, at another rate
+NOISE_STEP_MS = 6  # trackers' own filters hide the noise between closer samples
+NOISE_STEPS, NOISE_HOP = 45, 15
+SMOOTHING_MS = 8
+PIECE_MS = 40
+SAME_PLACE_DEG = 0.5
+WIDEST_DRIFT_DEG = 1.0
+FASTEST_DRIFT_DEG_PER_S = 10
+CHANCE = 9  # noise alone exceeds nine times its mean square about once in 8,000
+DEAD_STOP = 1e-9
+RING = 256  # room for two smoothing windows
 
 
-def detect_fixations(time_ms: ArrayLike, x_px: ArrayLike, y_px: ArrayLike, geometry: Geometry) -> Fixations:
-    time, x, y = (np.asarray(values, np.float64) for values in (time_ms, x_px, y_px))
-    if len(time) < 2:
-        return np.empty(0, FIXATION)
+class Tuning(NamedTuple):
+    """The constants fitted to labelled data. tests/benchmarks/fixation_accuracy.py validates them."""
+
+    saccade_deg_per_s: float = 50  # the speed that is half evidence of a saccade
+    settling_ms: float = 10  # how fast that evidence fades
+    look_ahead: float = 0.4  # the weight of the step that leaves a sample
+    threshold: float = 0.4
+
+
+TUNING = Tuning()
+
+
+class _Gaze(NamedTuple):
+    time: Floats
+    x: Floats
+    y: Floats
+    tracked: NDArray[np.bool_]
+    noise: Singles  # the mean squared error of each sample
+    step_ms: float
+    px_per_degree: float
+
+
+def detect_fixations(
+    time_ms: ArrayLike, x_px: ArrayLike, y_px: ArrayLike, geometry: Geometry, tuning: Tuning = TUNING
+) -> Fixations:
+    """The fixations in samples whose time rises. Onset and offset are the first and last sample's times."""
+    time, x, y = (np.require(values, np.float64, ["C", "W"]) for values in (time_ms, x_px, y_px))
+    if not time.shape == x.shape == y.shape:
+        raise ValueError("time_ms, x_px and y_px differ in length")
+    pauses = np.flatnonzero(np.diff(time) > PAUSE_MS) + 1
+    starts, ends = np.append(0, pauses), np.append(pauses, len(time))
+    long_enough = ends - starts >= 3
+    found = [
+        _detect(time[start:end], x[start:end], y[start:end], geometry.px_per_degree, tuning)
+        for start, end in zip(starts[long_enough], ends[long_enough], strict=True)
+    ]
+    return np.concatenate([np.empty((0, 4)), *found]).ravel().view(FIXATION)
+
+
+def _detect(time: Floats, x: Floats, y: Floats, px_per_degree: float, tuning: Tuning) -> Floats:
+    step_ms = max(usual_step_ms(time), 2 * SMOOTHING_MS / RING)
     tracked = is_tracked(x, y)
-    step = usual_step_ms(time)
-    distance = np.hypot(np.diff(x), np.diff(y)) / geometry.px_per_degree
-    still = tracked[1:] & tracked[:-1] & (np.diff(time) < 3 * step) & (distance < max(0.03 * step, 0.1))
-    first, last = np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2).T
-    keep = time[last] - time[first] >= SHORTEST_FIXATION_MS
-    first, last = first[keep], last[keep]
-    fixations = np.empty(len(first), FIXATION)
-    fixations["onset_ms"], fixations["offset_ms"] = time[first], time[last]
-    for name, values in (("x_px", x), ("y_px", y)):
-        sums = np.append(0, np.cumsum(np.where(tracked, values, 0)))
-        fixations[name] = (sums[last + 1] - sums[first]) / (last + 1 - first)
-    return fixations
+    noise = _local_noise(x, y, tracked, step_ms)
+    gaze = _Gaze(time, x, y, tracked, noise, step_ms, px_per_degree)
+    width = max(1, round(SMOOTHING_MS / step_ms))
+    evidence = _saccade_evidence(time, gaze, width, float(tuning.saccade_deg_per_s))
+    fading = math.exp(-step_ms / tuning.settling_ms)
+    pieces = _resting_pieces(evidence, gaze, fading, tuning.look_ahead, tuning.threshold)
+    return _join(pieces, px_per_degree)
+
+
+def _local_noise(x: Floats, y: Floats, tracked: NDArray[np.bool_], step_ms: float) -> Singles:
+    """A running median of second differences, which smooth movement and the odd saccade leave alone."""
+    stride = max(1, round(NOISE_STEP_MS / step_ms))
+    chosen = np.flatnonzero(tracked[::stride]) * stride
+    if len(chosen) < 3:
+        return np.zeros(len(x), np.float32)
+    bends = np.diff(x[chosen].astype(np.float32), 2) ** 2 + np.diff(y[chosen].astype(np.float32), 2) ** 2
+    windows = sliding_window_view(np.pad(bends, NOISE_STEPS // 2, "reflect"), NOISE_STEPS)[::NOISE_HOP]
+    medians = np.sort(windows, axis=1)[:, NOISE_STEPS // 2]
+    borders = chosen[NOISE_HOP // 2 + 1 :: NOISE_HOP][: len(medians) - 1]
+    # A second difference has six times a sample's variance, and its square's median is ln 2 of its mean.
+    return np.repeat(medians / (6 * math.log(2)), np.diff(borders, prepend=0, append=len(x)))
+
+
+@Loop
+def _saccade_evidence(time: Floats, gaze: _Gaze, width: int, saccade_deg_per_s: float) -> Singles:
+    """From 0 to 1, how much the step into each sample looks like a saccade. Lost gaze holds its place."""
+    half = (saccade_deg_per_s * gaze.px_per_degree * gaze.step_ms / 1000 * width**2) ** 2
+    evidence = np.zeros(len(time) + 2, np.float32)
+    first = np.argmax(gaze.tracked)
+    if not gaze.tracked[first]:
+        return evidence
+    point = complex(gaze.x[first], gaze.y[first])
+    recent = np.full(RING, point)
+    shift = 0j  # the sum of the last `width` points, less the sum of those before
+    for index in range(width - 1, len(time)):
+        if gaze.tracked[index]:
+            point = complex(gaze.x[index], gaze.y[index])
+        middle = recent[(index - width) % RING]
+        shift += (point - middle) - (middle - recent[(index - 2 * width) % RING])
+        recent[index % RING] = point
+        size = shift.real**2 + shift.imag**2
+        step = index - width + 1
+        evidence[step] = max(0.0, size - 2 * width * gaze.noise[step]) / (size + half)
+    return evidence
+
+
+@Loop
+def _resting_pieces(
+    evidence: Singles, gaze: _Gaze, fading: float, look_ahead: float, threshold: float
+) -> Floats:
+    """Short runs of resting samples: onset, offset, sums of x and y, count, noise, 1 if after a break."""
+    pieces = np.empty((len(gaze.time), 7))
+    count = 0
+    unrest = 0.0
+    broken = True
+    for index in range(len(gaze.time)):
+        now, noise = gaze.time[index], gaze.noise[index]
+        arriving, leaving = evidence[index], evidence[index + 1]
+        unrest = unrest * fading + (1 - fading) * arriving
+        # A source without noise, such as a pointer, stops dead and needs no time to settle.
+        stopped = noise == 0 and min(arriving, leaving) < DEAD_STOP
+        resting = gaze.tracked[index] and (stopped or unrest + look_ahead * leaving < threshold)
+        broken = broken or not resting or (stopped and arriving >= threshold)
+        if not resting:
+            continue
+        if broken or now - pieces[count - 1, 0] > PIECE_MS:
+            pieces[count] = (now, now, 0.0, 0.0, 0.0, np.float64(noise), 1.0 if broken else 0.0)
+            count += 1
+            broken = False
+        pieces[count - 1, 1] = now
+        pieces[count - 1, 2] += gaze.x[index]
+        pieces[count - 1, 3] += gaze.y[index]
+        pieces[count - 1, 4] += 1
+    return pieces[:count]
+
+
+@Loop
+def _join(pieces: Floats, px_per_degree: float) -> Floats:
+    """Joins neighbouring pieces that lie in one place, and keeps what is long and slow enough."""
+    fixations = np.empty((len(pieces), 4))
+    count = first = 0
+    while first < len(pieces):
+        total, samples = complex(pieces[first, 2], pieces[first, 3]), pieces[first, 4]
+        last = first
+        for other in range(first + 1, len(pieces)):
+            onset, _, sum_x, sum_y, size, noise, broken = pieces[other]
+            if onset - pieces[last, 1] > HIDING_LOSS_MS:
+                break
+            reach = (SAME_PLACE_DEG if broken or other > last + 1 else WIDEST_DRIFT_DEG) * px_per_degree
+            away = complex(sum_x / size - total.real / samples, sum_y / size - total.imag / samples)
+            if away.real**2 + away.imag**2 <= max(reach**2, CHANCE * noise * (1 / size + 1 / samples)):
+                total, samples, last = total + complex(sum_x, sum_y), samples + size, other
+        head, tail = pieces[first], pieces[last]
+        travel = (tail[2] / tail[4] - head[2] / head[4]) ** 2 + (tail[3] / tail[4] - head[3] / head[4]) ** 2
+        drift = FASTEST_DRIFT_DEG_PER_S * px_per_degree * (tail[1] - head[0]) / 1000
+        slow = travel <= drift**2 + CHANCE * head[5] * (1 / head[4] + 1 / tail[4])
+        if slow and tail[1] - head[0] >= SHORTEST_FIXATION_MS:
+            fixations[count] = (head[0], tail[1], total.real / samples, total.imag / samples)
+            count += 1
+        first = last + 1
+    return fixations[:count]

@@ -6,11 +6,17 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 SHORTEST_FIXATION_MS = 40.0
+# Long enough for the eye to leave, make the shortest fixation elsewhere and move on.
+HIDING_LOSS_MS = 75.0
+FARTHEST_PX = 100_000
 
 
 def is_tracked(x_px: NDArray, y_px: NDArray) -> NDArray[np.bool_]:
-    """Trackers report a lost eye as a missing value or as exactly 0,0."""
-    return np.isfinite(x_px) & np.isfinite(y_px) & ((x_px != 0) | (y_px != 0))
+    """Trackers report a lost eye as a missing value, as exactly 0,0, or as a huge number."""
+    tracked = (x_px != 0) | (y_px != 0)
+    for values in (x_px, y_px):
+        tracked &= (values > -FARTHEST_PX) & (values < FARTHEST_PX)
+    return tracked
 
 
 def usual_step_ms(time_ms: Floats) -> float:
