@@ -1,4 +1,4 @@
-"""What a report is made of. All text is plain: the page escapes it and sets statistical symbols in italics."""
+"""What a report is made of. Text is plain: the page escapes it and sets statistical symbols in italics."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

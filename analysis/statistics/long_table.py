@@ -1,6 +1,7 @@
 """A user's long table, turned into one row a subject and one column a level."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -72,7 +73,8 @@ def read_long_table(path: Path, design: Design) -> WideTable:
     if incomplete.any():
         notes.append(
             f"The tests leave out {apa.count(incomplete.sum(), 'subject')} with a missing cell "
-            f"({_some(subjects, incomplete)}). The descriptives use every value."
+            f"({_some(subjects, incomplete)}), most often at {design.within} "
+            f"{levels[np.isnan(wide).sum(axis=0).argmax()]}. The descriptives use every value."
         )
     return WideTable(design, subjects, levels, wide, groups, notes)
 
@@ -101,17 +103,23 @@ def _same_decimals(cells: list[str]) -> list[str]:
     return [spelled[cell] for cell in cells]
 
 
+def _meaning(label: str) -> str:
+    label = unicodedata.normalize("NFKC", label).casefold()
+    return f"{float(label):.15g}" if re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[+-]?\d+)", label) else label
+
+
 def _join_spellings(cells: list[str], partners: list[str] | None, notes: list[str]) -> list[str]:
-    """Joins labels that differ only in case, unless both occur with one partner and so mean two things."""
+    """Joins `og` to `OG` and `0.10` to `0.1`, unless both occur with one partner and so mean two things."""
     spellings = defaultdict(list)
-    for cell in dict.fromkeys(cells):
-        spellings[cell.casefold()].append(cell)
+    keys = {cell: _meaning(cell) for cell in dict.fromkeys(cells)}
+    for cell in keys:
+        spellings[keys[cell]].append(cell)
     doubtful = {key for key, found in spellings.items() if len(found) > 1}
     if doubtful and partners:
         first_seen: dict[tuple[str, str], str] = {}
         for cell, partner in zip(cells, partners, strict=True):
-            if first_seen.setdefault((cell.casefold(), partner), cell) != cell:
-                doubtful.discard(cell.casefold())
+            if first_seen.setdefault((keys[cell], partner), cell) != cell:
+                doubtful.discard(keys[cell])
     joined = {cell: spellings[key][0] for key in sorted(doubtful) for cell in spellings[key][1:]}
     if joined:
         notes.append(f"Read {_some([f'{cell} as {first}' for cell, first in joined.items()])}.")
@@ -167,8 +175,8 @@ def _groups(
         if subject and group and group_of.setdefault(subject, group) != group:
             raise table.error(
                 row,
-                f"{design.subject} {subject!r} is in {design.between} {group!r}, but in {group_of[subject]!r} "
-                "above. Each subject needs one group, and a code of their own.",
+                f"{design.subject} {subject!r} is in {design.between} {group!r}, but in "
+                f"{group_of[subject]!r} above. Each subject needs one group, and a code of their own.",
             )
     found = len(set(group_of.values()))
     if not 2 <= found <= MAX_GROUPS:

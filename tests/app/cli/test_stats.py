@@ -52,6 +52,7 @@ def test_the_text_quotes_the_tests_in_apa_style(stats):
         (CLEAN.replace("p,10,3,a", "p,10,2,a\np,10,4,A\np,10,NA,"), "Averaged"),
         (CLEAN + "r,0.1,8,a\nr,0.5,,a\n", "leave out 1 subject with a missing cell (r)"),
         (CLEAN + "r,0.1,8,\nr,0.5,1,\nr,10,1,\n", "having no group: r"),
+        (CLEAN.replace("p,0.5", "p,0.50"), "Read 0.50 as 0.5."),
         (CLEAN + "p,20,,a\n", "Left out level 20"),
         (CLEAN.replace(",", ";").replace(".", ",").upper(), ""),
     ],
