@@ -68,6 +68,11 @@ def at_rest(state: np.ndarray) -> bool:
     return state[MODE] == STANDING or state[MODE] == CLIMBING
 
 
+def enemy_bit(here: int) -> int:
+    """The bit in REMOVED of the enemy whose place the player touches, or 0."""
+    return (1 << (here >> ENEMY_SHIFT)) >> 1
+
+
 def _enter(state: np.ndarray, mode: int, timer: int) -> None:
     state[MODE], state[TIMER] = mode, timer
 
@@ -165,7 +170,7 @@ def _fly(state: np.ndarray, terrain: np.ndarray, side: int) -> None:
 
 
 def _touch(state: np.ndarray, here: int) -> None:
-    enemy = (1 << (here >> ENEMY_SHIFT)) >> 1 & ~state[REMOVED]
+    enemy = enemy_bit(here) & ~state[REMOVED]
     if here & GOAL:
         _enter(state, WON, 0)
     elif enemy and here & ENEMY_HEAD and state[TIMER] >= APEX:

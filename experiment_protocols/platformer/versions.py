@@ -11,11 +11,11 @@ GAME_KEYS: tuple[str, ...] = get_args(KeyName)
 
 NAMED_COLOURS = {
     "white": "#ffffff",
-    "grey": "#a0a0a0",
-    "gray": "#a0a0a0",
+    "grey": "#a8a8a8",
+    "gray": "#a8a8a8",
     "black": "#000000",
     "green": "#1fc83c",
-    "blue": "#1e46ff",
+    "blue": "#2884ff",
     "red": "#e62828",
     "yellow": "#fadc28",
     "orange": "#ff8c1e",
