@@ -1,7 +1,7 @@
 """Where everything stands on the dilemma's screen. The drawn boxes and the AOIs both come from here."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from experiment_protocols.dilemma.match import move_of
 from experiment_protocols.dilemma.payoffs import Payoffs
@@ -22,7 +22,7 @@ class Layout:
     cells: dict[tuple[int, int], Box]  # by the player's label, then the computer's
     pairs: dict[tuple[int, int], tuple[str, str]]  # each cell's AOIs: the player's, the computer's
     unit: int  # the side of a payoff's box
-    margin: int
+    margin: int = 0  # around a box, which makes it an AOI
 
     @property
     def aois(self) -> dict[str, Box]:
@@ -37,36 +37,40 @@ def payoff_in(aoi: str, payoffs: Payoffs) -> int:
 
 
 def lay_out(settings: DilemmaSettings, geometry: Geometry, cooperation_label: int) -> Layout:
+    """The task's screen, sized in degrees of visual angle."""
     degree = geometry.px_per_degree
     unit, gap = round(settings.box_deg * degree), math.ceil(settings.gap_deg * degree)
-    cell_width, cell_height = 2 * (unit + gap) + unit // 2, unit + gap + unit // 2
-    button_width, heading_height, panel_height = 2 * unit, 2 * unit, 2 * unit
-    width = button_width + gap + 2 * cell_width
-    height = heading_height + 2 * cell_height + 2 * gap + panel_height + unit * 3 // 2
+    draft = arrange(unit, gap, (0, 0), cooperation_label)
+    width, height = draft.boxes["feedback"].width, draft.boxes["total_points"].bottom
     _check_fit(width + 5 * unit, height + gap, geometry)
-    left, top = (geometry.width_px - width) // 2, (geometry.height_px - height) // 2 + heading_height
+    top_middle = geometry.width_px // 2, (geometry.height_px - height) // 2
+    layout = arrange(unit, gap, top_middle, cooperation_label)
+    return replace(layout, margin=min(round(settings.aoi_margin_deg * degree), gap // 2))
+
+
+def arrange(unit: int, gap: int, top_middle: tuple[int, int], cooperation_label: int) -> Layout:
+    """Two units of headings, the table with its buttons on the left, the feedback, and the totals."""
+    cell_width, cell_height = 2 * (unit + gap) + unit // 2, unit + gap + unit // 2
+    width = 2 * unit + gap + 2 * cell_width
+    left, top = top_middle[0] - width // 2, top_middle[1] + 2 * unit
+    inset_x, inset_y = (cell_width - 2 * unit - gap) // 2, (cell_height - unit) // 2
 
     boxes, cells, pairs = {}, {}, {}
     for row in LABELS:
         for column in LABELS:
-            cell_left = left + button_width + gap + (column - 1) * cell_width
+            cell_left = left + 2 * unit + gap + (column - 1) * cell_width
             cell = cells[row, column] = Box(cell_left, top + (row - 1) * cell_height, cell_width, cell_height)
             own, other = move_of(row, cooperation_label), move_of(column, cooperation_label)
-            pairs[row, column] = f"{_PAYOFF_LETTER[own][other]}s", f"{_PAYOFF_LETTER[other][own]}c"
-            first = Box(
-                cell.left + (cell_width - 2 * unit - gap) // 2,
-                cell.top + (cell_height - unit) // 2,
-                unit,
-                unit,
-            )
-            boxes[pairs[row, column][0]] = first
-            boxes[pairs[row, column][1]] = first._replace(left=first.right + gap)
-        boxes[f"move_{row}"] = Box(left, first.top - unit // 4, button_width, unit + unit // 4 * 2)
-    feedback = boxes["feedback"] = Box(left, cells[2, 1].bottom + gap, width, panel_height)
+            mine, theirs = f"{_PAYOFF_LETTER[own][other]}s", f"{_PAYOFF_LETTER[other][own]}c"
+            pairs[row, column] = mine, theirs
+            boxes[mine] = Box(cell.left + inset_x, cell.top + inset_y, unit, unit)
+            boxes[theirs] = boxes[mine]._replace(left=boxes[mine].right + gap)
+        boxes[f"move_{row}"] = Box(left, boxes[mine].top - unit // 4, 2 * unit, unit + unit // 4 * 2)
+    feedback = boxes["feedback"] = Box(left, cells[2, 1].bottom + gap, width, 2 * unit)
     half = (width - gap) // 2
     boxes["total_points"] = Box(left, feedback.bottom + gap, half, unit * 3 // 2)
     boxes["total_money"] = boxes["total_points"]._replace(left=feedback.right - half)
-    return Layout(boxes, cells, pairs, unit, min(round(settings.aoi_margin_deg * degree), gap // 2))
+    return Layout(boxes, cells, pairs, unit)
 
 
 def _check_fit(width: int, height: int, geometry: Geometry) -> None:

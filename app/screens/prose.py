@@ -1,0 +1,90 @@
+"""Laying a protocol's texts out as pages."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from app.screens.painting import LINE_SPACING, wrapped
+from app.screens.scene import Label, Scene, Shape, Size, unit_of
+from experiment_protocols.geometry import Box
+
+FIGURE_MARK = "{table}"
+_COLUMN_UNITS = 38
+
+
+class Figure(NamedTuple):
+    height: int
+    draw: Callable[[int], Scene]  # given its top
+
+
+class _Block(NamedTuple):
+    space_above: int
+    figure: Figure
+
+
+def text_area(size: Size) -> Box:
+    """The page above its row of buttons."""
+    unit = unit_of(size)
+    return Box((size[0] - _COLUMN_UNITS * unit) // 2, 2 * unit, _COLUMN_UNITS * unit, size[1] - 8 * unit)
+
+
+def pages_of(size: Size, text: str, figure: Figure | None = None) -> list[Scene]:
+    """A line with --- starts a page, and so does text that would run over."""
+    area = text_area(size)
+    pages = []
+    for part in re.split(r"^\s*-{3,}\s*$", text, flags=re.MULTILINE):
+        page: list[_Block] = []
+        for block in _blocks(part.strip(), area, unit_of(size), figure):
+            if page and _height([*page, block]) > area.height:
+                pages.append(_stacked(page, area))
+                page = []
+            page.append(block)
+        if page:
+            pages.append(_stacked(page, area))
+    return pages or [[]]
+
+
+def message_scene(size: Size, text: str) -> Scene:
+    """A short text on one page."""
+    return pages_of(size, text)[0]
+
+
+def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[_Block]:
+    paragraphs = [line.strip() for line in text.splitlines()]
+    # A few short lines read best in the middle, and running text from the left.
+    brief = FIGURE_MARK not in text and all(len(wrapped(p, area.width, unit)) == 1 for p in paragraphs)
+
+    def line_of(words: str, size: int, bold: bool) -> Figure:
+        box = area._replace(height=round(size * LINE_SPACING))
+        align = "centre" if brief else "left"
+        return Figure(
+            box.height, lambda top: [Label(box._replace(top=top), words, size, align=align, bold=bold)]
+        )
+
+    space = 0
+    for paragraph in paragraphs:
+        if paragraph == FIGURE_MARK and figure:
+            yield _Block(unit, figure)
+            space = unit
+        elif not paragraph:
+            space = unit * 3 // 4
+        else:
+            heading = paragraph.startswith("# ")
+            size = unit * 8 // 5 if heading else unit
+            for words in wrapped(paragraph.removeprefix("# "), area.width, size, heading):
+                yield _Block(space, line_of(words, size, heading))
+                space = 0
+            space = unit if heading else 0
+
+
+def _height(blocks: list[_Block]) -> int:
+    return sum(block.space_above + block.figure.height for block in blocks) - blocks[0].space_above
+
+
+def _stacked(blocks: list[_Block], area: Box) -> Scene:
+    top = area.top + (area.height - _height(blocks)) // 2 - blocks[0].space_above
+    shapes: list[Shape] = []
+    for space_above, figure in blocks:
+        shapes += figure.draw(top + space_above)
+        top += space_above + figure.height
+    return shapes

@@ -1,0 +1,180 @@
+"""The PsychoPy window: it shows scenes, and stamps input as it arrives."""
+
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from functools import lru_cache
+from typing import Self
+
+import pyglet
+from psychopy import logging, visual
+from pyglet.window import key, mouse
+
+from app.clock import Clock
+from app.screens.inputs import Click, Input, Key, KeyName, Typed
+from app.screens.painting import patch
+from app.screens.scene import BACKGROUND, Scene, Shape, Size
+from experiment_protocols.errors import PlaylabError
+
+TITLE = "Playlab"
+POLL_S = 0.0002
+_WINDOWED_SHARE = 0.9
+_KEYS: dict[int, KeyName] = {
+    key.ENTER: "enter",
+    key.NUM_ENTER: "enter",
+    key.TAB: "tab",
+    key.ESCAPE: "escape",
+}
+
+
+def screen_sizes() -> list[Size]:
+    return [(screen.width, screen.height) for _, screen in _screens()]
+
+
+def _screens() -> list[tuple[int, pyglet.canvas.Screen]]:
+    """With pyglet's numbers, the main screen first: Pygame counts that way, and X lists them so."""
+    screens = list(enumerate(pyglet.canvas.get_display().get_screens()))
+    return sorted(screens, key=lambda pair: sys.platform != "linux" and (pair[1].x, pair[1].y) != (0, 0))
+
+
+class Window:
+    """Scenes are still, so it flips only when one changes and spends the rest of its time listening."""
+
+    def __init__(self, screen: int, windowed: bool) -> None:
+        self.screen, self.windowed = screen, windowed
+        self.clock = Clock()
+        self.scene: Scene = ()
+        self.pointer: tuple[int, int] | None = None
+        self._inputs: deque[Input] = deque()
+        self._uncovered = False
+        self._stimulus = lru_cache(maxsize=96)(self._new_stimulus)
+        self.open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self) -> None:
+        screens = _screens()
+        if self.screen >= len(screens):
+            raise PlaylabError(
+                f"There is no screen {self.screen}. Connect it, or choose one from 0 to {len(screens) - 1}."
+            )
+        number, screen = screens[self.screen]
+        share = _WINDOWED_SHARE if self.windowed else 1
+        logging.console.setLevel(logging.ERROR)
+        self._window = visual.Window(
+            (int(screen.width * share), int(screen.height * share)),
+            screen=number,
+            fullscr=not self.windowed,
+            allowGUI=True,
+            color=BACKGROUND,
+            colorSpace="hex",
+            units="norm",
+            winType="pyglet",
+            title=TITLE,
+            checkTiming=False,
+            autoLog=False,
+        )
+        handle = self._handle = self._window.winHandle
+        self.size: Size = int(self._window.frameBufferSize[0]), int(self._window.frameBufferSize[1])
+        # A Retina screen reports the pointer in points and draws in pixels.
+        self._scale = self.size[0] / handle.width
+        self.screen_size: Size = round(screen.width * self._scale), round(screen.height * self._scale)
+        handle.push_handlers(self)
+        handle.set_mouse_visible(True)
+        handle.activate()
+        self._is_open = True
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._stimulus.cache_clear()
+            self._inputs.clear()
+            self.pointer = None
+            self._window.close()
+
+    def prepare(self, scene: Scene) -> None:
+        """Makes the textures ahead, so that showing the scene takes only a flip."""
+        for shape in scene:
+            self._stimulus(shape)
+
+    def show(self, scene: Scene) -> float:
+        """Returns the onset: the moment the flip was done."""
+        self.scene, self._uncovered = scene, False
+        for stimulus in [self._stimulus(shape) for shape in scene]:
+            stimulus.draw()
+        self._window.flip()
+        return self.clock.now()
+
+    def poll(self) -> Input | None:
+        """The next input, or None after a very short wait."""
+        if not self._inputs:
+            time.sleep(POLL_S)
+            self._handle.dispatch_events()
+            if self._uncovered and not self._inputs:
+                self.show(self.scene)
+        return self._inputs.popleft() if self._inputs else None
+
+    def forget_input(self) -> None:
+        """Drops what was done before the scene could be seen. A wish to stop is kept."""
+        self._handle.dispatch_events()
+        self._inputs = deque(event for event in self._inputs if event[1:] == ("escape",))
+
+    def _new_stimulus(self, shape: Shape) -> visual.ImageStim:
+        box, pixels = patch(shape)
+        (x, y), (width, height) = box.centre, self.size
+        return visual.ImageStim(
+            self._window,
+            pixels,
+            pos=(2 * x / width - 1, 1 - 2 * y / height),
+            size=(2 * box.width / width, 2 * box.height / height),
+            autoLog=False,
+        )
+
+    def _point(self, x: float, y: float) -> tuple[int, int]:
+        return int(x * self._scale), self.size[1] - int(y * self._scale)
+
+    # pyglet calls the handlers below. Returning True keeps PsychoPy's own buffers from growing.
+
+    def on_mouse_press(self, x: float, y: float, button: int, _: int) -> bool:
+        self.pointer = self._point(x, y)
+        if button == mouse.LEFT:
+            self._inputs.append(Click(self.clock.now(), *self.pointer))
+        return True
+
+    def on_mouse_motion(self, x: float, y: float, *_: float) -> bool:
+        self.pointer = self._point(x, y)
+        return True
+
+    on_mouse_drag = on_mouse_enter = on_mouse_motion
+
+    def on_mouse_leave(self, *_: float) -> bool:
+        self.pointer = None
+        return True
+
+    def on_key_press(self, symbol: int, modifiers: int) -> bool:
+        with suppress(KeyError):
+            name = "back_tab" if symbol == key.TAB and modifiers & key.MOD_SHIFT else _KEYS[symbol]
+            self._inputs.append(Key(self.clock.now(), name))
+        return True
+
+    def on_text(self, text: str) -> bool:
+        if text.isprintable():
+            self._inputs.append(Typed(self.clock.now(), text))
+        return True
+
+    def on_text_motion(self, motion: int) -> bool:
+        if motion == key.MOTION_BACKSPACE:  # unlike a key press, this repeats while held
+            self._inputs.append(Key(self.clock.now(), "backspace"))
+        return True
+
+    def on_close(self) -> bool:
+        self._inputs.append(Key(self.clock.now(), "escape"))
+        return True
+
+    def on_expose(self) -> None:
+        self._uncovered = True
