@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.gaze.tracking import SHORTEST_FIXATION_MS, Floats, tracked_time_ms
+from analysis.gaze.tracking import HIDING_LOSS_MS, SHORTEST_FIXATION_MS, Floats, tracked_time_ms
 from experiment_protocols.geometry import Box
 
 NO_AOI = -1
@@ -61,7 +61,7 @@ def measure_looks(looks: Looks, aoi_count: int, windows: ArrayLike, tracked: Flo
     seen_between, valid_share = np.ones(len(trial[1:]), bool), np.ones(len(start))
     if tracked is not None:
         lost_ms = onset[1:] - offset[:-1] - tracked_time_ms(tracked, offset[:-1], onset[1:])
-        seen_between = lost_ms < SHORTEST_FIXATION_MS
+        seen_between = lost_ms < HIDING_LOSS_MS
         valid_share = np.zeros(len(start))
         np.divide(tracked_time_ms(tracked, start, end), end - start, out=valid_share, where=end > start)
     return _tally(_Visits(trial, aoi, offset - onset, seen_between), aoi_count, valid_share.clip(0, 1))

@@ -79,7 +79,7 @@ def _detect(time: Floats, x: Floats, y: Floats, px_per_degree: float, tuning: Tu
     evidence = _saccade_evidence(time, gaze, width, float(tuning.saccade_deg_per_s))
     fading = math.exp(-step_ms / tuning.settling_ms)
     pieces = _resting_pieces(evidence, gaze, fading, tuning.look_ahead, tuning.threshold)
-    return _join(pieces, px_per_degree)
+    return _join(pieces, px_per_degree, step_ms)
 
 
 def _local_noise(x: Floats, y: Floats, tracked: NDArray[np.bool_], step_ms: float) -> Singles:
@@ -150,7 +150,7 @@ def _resting_pieces(
 
 
 @Loop
-def _join(pieces: Floats, px_per_degree: float) -> Floats:
+def _join(pieces: Floats, px_per_degree: float, step_ms: float) -> Floats:
     """Joins neighbouring pieces that lie in one place, and keeps what is long and slow enough."""
     fixations = np.empty((len(pieces), 4))
     count = first = 0
@@ -169,7 +169,7 @@ def _join(pieces: Floats, px_per_degree: float) -> Floats:
         travel = (tail[2] / tail[4] - head[2] / head[4]) ** 2 + (tail[3] / tail[4] - head[3] / head[4]) ** 2
         drift = FASTEST_DRIFT_DEG_PER_S * px_per_degree * (tail[1] - head[0]) / 1000
         slow = travel <= drift**2 + CHANCE * head[5] * (1 / head[4] + 1 / tail[4])
-        if slow and tail[1] - head[0] >= SHORTEST_FIXATION_MS:
+        if slow and min(tail[1] - head[0], samples * step_ms) >= SHORTEST_FIXATION_MS:
             fixations[count] = (head[0], tail[1], total.real / samples, total.imag / samples)
             count += 1
         first = last + 1

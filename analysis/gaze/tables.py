@@ -15,6 +15,13 @@ def write_gaze_table(path: Path, samples: Samples) -> None:
     _write(path, samples, ("time_ms", "x_px", "y_px", "pupil"))
 
 
+def write_fixation_table(path: Path, fixations: NDArray[np.void]) -> None:
+    rounded = fixations.copy()
+    for name in ("x_px", "y_px"):
+        rounded[name] = rounded[name].round(2)
+    _write(path, rounded, ("onset_ms", "offset_ms", "x_px", "y_px"))
+
+
 def _write(path: Path, rows: NDArray[np.void], names: Sequence[str]) -> None:
     table = pa.table({name: pa.array(rows[name], mask=np.isnan(rows[name])) for name in names})
     with path.open("wb") as file:
