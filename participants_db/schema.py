@@ -16,6 +16,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+_SORTED_TEXT = Text().with_variant(Text(collation="C"), "postgresql")  # in the same order as in SQLite
 
 
 def _session(*, key: bool) -> Column[int]:
@@ -53,6 +54,8 @@ sessions = Table(
     Column("geometry", JSON(none_as_null=True)),  # known once a window has opened
     Column("dismissal", Text),
     Column("dismissal_reason", Text),
+    Column("reinstatements", Integer, nullable=False, server_default="0"),  # dismissals taken back
+    Column("merged_at", Text),  # empty in the store that recorded the session
     Column("request", Text),  # the console's wish: pause or stop
     UniqueConstraint("kind", "design", "station_number", "slot", name="one_session_a_slot"),
     sqlite_autoincrement=True,  # an erased session's id is never given to another
@@ -72,7 +75,7 @@ aois = Table(
     "aois",
     metadata,
     _session(key=True),
-    Column("aoi", Text, primary_key=True),
+    Column("aoi", _SORTED_TEXT, primary_key=True),
     *_required(Integer, "left", "top", "width", "height"),
 )
 
@@ -117,7 +120,8 @@ games = Table(
     Column("position", Integer, primary_key=True),
     Column("game", Text, nullable=False),
     Column("started_ms", Double, nullable=False),
-    *_required(Integer, "interruptions", "ticks", "deaths", "digest"),
+    *_required(Integer, "interruptions", "ticks", "deaths"),
+    Column("digest", BigInteger, nullable=False),
     Column("outcome", Text),
 )
 
@@ -139,7 +143,7 @@ checkpoints = Table(
     _session(key=True),
     Column("position", Integer, primary_key=True),
     Column("tick", Integer, primary_key=True),
-    Column("digest", Integer, nullable=False),
+    Column("digest", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -147,7 +151,38 @@ answers = Table(
     "answers",
     metadata,
     _session(key=True),
-    Column("item", Text, primary_key=True),
+    Column("item", _SORTED_TEXT, primary_key=True),
     Column("value", Text),  # empty where the participant chose not to answer
     Column("time_ms", Double, nullable=False),
+)
+
+# The rest is the lab's book-keeping, which no research export may read.
+
+notes = Table(
+    "notes",
+    metadata,
+    _session(key=True),
+    Column("uid", Text, primary_key=True),
+    *_required(Text, "written_at", "text"),
+)
+
+names = Table("names", metadata, _session(key=True), Column("name", Text, nullable=False))
+
+payments = Table(
+    "payments",
+    metadata,
+    Column("receipt", Text, primary_key=True),
+    Column("session_id", Integer, ForeignKey("sessions.id"), index=True),  # empty after an erasure
+    *_required(Text, "paid_at", "currency"),
+    Column("decimals", Integer, nullable=False),
+    Column("amount", BigInteger, nullable=False),  # minor units; below 0 where a payment was taken back
+    Column("points", Integer),  # the total when it was paid; empty after an erasure
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("uid", Text, primary_key=True),  # the session's, which is random
+    Column("erased_at", Text, nullable=False),
+    Column("wiped", Boolean, nullable=False),  # whether this store has been rewritten since
 )

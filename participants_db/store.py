@@ -1,26 +1,21 @@
 """Opening a store, and the transactions through which everything else reaches it."""
 
+import hashlib
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from filelock import FileLock
-from platformdirs import user_data_path
-from sqlalchemy import Connection, Engine, create_engine, exc
-from sqlalchemy.pool import QueuePool
+from platformdirs import user_cache_path, user_data_path
+from sqlalchemy import Connection, Engine, inspect
 
-from experiment_protocols.errors import PlaylabError
-from participants_db import migrations
-
-APPLICATION_ID = int.from_bytes(b"Plab")
-BUSY_WAIT_S = 5.0
-
-
-class StoreError(PlaylabError):
-    """The store could not be read or written."""
+from participants_db import engines, files, migrations
+from participants_db.backup import back_up
+from participants_db.engines import BUSY_WAIT_S, Access, explained
+from participants_db.errors import StoreError
 
 
 def default_path() -> Path:
@@ -30,9 +25,12 @@ def default_path() -> Path:
 class Store:
     """Safe to share between threads. Make one with `open_store`."""
 
+    on_server = False
+
     def __init__(self, engine: Engine, path: Path) -> None:
         self.engine = engine
         self.path = path
+        self.cleanup = ExitStack()
 
     def __str__(self) -> str:
         return str(self.path)
@@ -42,18 +40,19 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.engine.dispose()
+        self.cleanup.close()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view, even while a session records."""
-        with _explained(self.path), self.engine.begin() as connection:
+        with explained(self), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self, wait_s: float = BUSY_WAIT_S) -> Iterator[Connection]:
         """All or nothing, on disk when it ends, and with no other writer in between."""
-        with _explained(self.path), self.engine.begin() as connection:
+        with explained(self), self.engine.begin() as connection:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(wait_s * 1000)}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -63,40 +62,105 @@ class Store:
         return _lock(self.path, name)
 
 
-def open_store(target: str | Path | None = None, *, write: bool = False, create: bool = False) -> Store:
-    """Opens the store, by default the user's own, for reading only unless `write` or `create` is set."""
-    path = Path(target or default_path()).expanduser().resolve()
-    with _explained(path):
-        if create:
-            _create_if_missing(path)
-        _check_identity(path)
-        store = Store(_engine(path, write or create), path)
-        try:
-            migrations.bring_up_to_date(store)
-            if write or create:
-                _check_writable(store)
-        except BaseException:
-            store.engine.dispose()
-            raise
+class ServerStore(Store):
+    """A PostgreSQL database that gathers the stations' stores. Its `path` only places this PC's locks."""
+
+    on_server = True
+
+    def __init__(self, address: str, write: bool) -> None:
+        url = engines.server_url(address)
+        self._name, self._write = engines.without_password(url), write
+        folder = hashlib.blake2b(self._name.encode(), digest_size=8).hexdigest()
+        super().__init__(engines.server_engine(url), user_cache_path("Playlab", appauthor=False) / folder)
+
+    def __str__(self) -> str:
+        return self._name
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with explained(self), self.engine.begin() as connection:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield connection
+
+    @contextmanager
+    def writing(self, wait_s: float = BUSY_WAIT_S) -> Iterator[Connection]:
+        with explained(self), self.engine.begin() as connection:
+            if not self._write:
+                connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({files.APPLICATION_ID})")
+            yield connection
+
+
+def open_store(
+    target: str | Path | None = None, *, write: bool = False, create: bool = False, recording: bool = True
+) -> Store:
+    """Opens the store, by default the user's own, for reading only unless `write` or `create` is set.
+
+    A PostgreSQL URL opens for writing only where `recording` is off.
+    """
+    write = write or create
+    if not is_url(target):
+        return _open_file(store_path(target), "write" if write else "read", create)
+    if write and recording:
+        raise StoreError("Sessions are recorded in a file, not on a server. Name a file, and merge it later.")
+    return _open_server(str(target), write, create)
+
+
+def open_untouched(target: str | Path) -> Store:
+    """Opens another station's store, or a backup, without changing a byte of it."""
+    return open_store(target) if is_url(target) else _open_file(store_path(target), "look", create=False)
+
+
+def is_url(target: str | Path | None) -> bool:
+    return isinstance(target, str) and "://" in target
+
+
+def store_path(target: str | Path | None) -> Path:
+    return Path(target or default_path()).expanduser().resolve()
+
+
+def _open_file(path: Path, access: Access, create: bool) -> Store:
+    if create:
+        _create_if_missing(path)
+    outdated = files.checked_revision(path) != migrations.newest()
+    with ExitStack() as on_failure:
+        store = on_failure.enter_context(Store(engines.file_engine(path, access), path))
+        if access == "write":
+            with store.writing() as connection:
+                connection.exec_driver_sql("DELETE FROM alembic_version WHERE 0")  # fails if read-only
+            if outdated:
+                _back_up_and_migrate(store)
+        elif outdated:
+            store.engine = engines.file_engine(_migrated_copy(store), access)
+        on_failure.pop_all()
     return store
 
 
-def _engine(path: Path, write: bool) -> Engine:
-    # In a read-only folder SQLite cannot make its index of the log; without a log it needs none.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    uri = f"{path.as_uri()}?{'immutable=1' if frozen and not write else 'mode=rw'}"
+def _back_up_and_migrate(store: Store) -> None:
+    with store.lock("migration"):
+        if files.checked_revision(store.path) != migrations.newest():
+            back_up(store, "before-migration")
+            _migrate(store.path)
 
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            uri, BUSY_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
-        )
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            f"PRAGMA secure_delete = ON; PRAGMA query_only = {int(not write)};"
-        )
-        return connection
 
-    return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1)
+def _migrated_copy(store: Store) -> Path:
+    """Reading changes nothing, so an older store is read through a passing copy."""
+    copy = Path(store.cleanup.enter_context(TemporaryDirectory(prefix="playlab-"))) / store.path.name
+    files.verified_copy(store.path, copy)
+    _migrate(copy)
+    return copy
+
+
+def _migrate(path: Path) -> None:
+    with Store(engines.file_engine(path, "write"), path) as store:
+        with explained(path), store.engine.begin() as connection:
+            # SQLite alters a table by dropping it, which would cascade to every row that refers to it.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(f"PRAGMA application_id = {files.APPLICATION_ID}")
+            migrations.upgrade(connection)
+        with explained(path), store.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
 
 def _create_if_missing(path: Path) -> None:
@@ -109,51 +173,34 @@ def _create_if_missing(path: Path) -> None:
             return
         draft = path.with_name(f"{path.name}-new")
         draft.write_bytes(b"")
-        with Store(_engine(draft, write=True), path) as store:
-            with store.writing() as connection:
-                connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
-                migrations.upgrade(connection)
-            with store.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        _migrate(draft)
         draft.replace(path)
 
 
-def _check_identity(path: Path) -> None:
-    if not path.is_file():
-        raise StoreError(f"There is no store at {path}. Check --db, or run a session or `playlab simulate`.")
-    # As immutable, another program's database is neither locked nor recovered.
-    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
-        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise StoreError(f"{path} is not a Playlab store, and was left untouched. Check --db.")
-
-
-def _check_writable(store: Store) -> None:
-    with store.writing() as connection:
-        connection.exec_driver_sql("DELETE FROM preferences WHERE 0")
+def _open_server(address: str, write: bool, create: bool) -> Store:
+    with ExitStack() as on_failure:
+        store = on_failure.enter_context(ServerStore(address, write))
+        with store.reading() as connection:
+            tables = set(inspect(connection).get_table_names())
+            if {"alembic_version", "gaze_chunks"} <= tables:
+                stored = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+                outdated = migrations.known(stored, store) != migrations.newest()
+            elif tables:
+                raise StoreError(
+                    f"{store} is not a Playlab store, and was left untouched. Use an empty database."
+                )
+            elif not (outdated := create):
+                raise StoreError(f"{store} is empty. Fill it with `playlab merge`.")
+        if outdated:
+            if not write:
+                raise StoreError(
+                    f"{store} was made by an older Playlab. `playlab merge` brings it up to date."
+                )
+            with store.writing() as connection:
+                migrations.upgrade(connection)
+        on_failure.pop_all()
+    return store
 
 
 def _lock(path: Path, name: str) -> FileLock:
     return FileLock(Path(f"{path}-locks") / name, thread_local=False)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except exc.IntegrityError:
-        raise
-    except (exc.DBAPIError, sqlite3.Error) as error:
-        cause = getattr(error, "orig", error)
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        raise StoreError(_CAUSES.get(code, "The store {} failed: {}.").format(path, cause)) from error
-
-
-_CAUSES = {
-    sqlite3.SQLITE_BUSY: "Another program has locked the store {}. Close that program.",
-    sqlite3.SQLITE_FULL: "The disk that holds {} is full. Free some space.",
-    sqlite3.SQLITE_READONLY: "The store {} is read-only. Allow writing to the file and its folder.",
-    sqlite3.SQLITE_CANTOPEN: "The store {} cannot be opened. Check the rights to the file and its folder.",
-    sqlite3.SQLITE_IOERR: "The disk that holds {} failed or is full. Reconnect it or free some space.",
-    sqlite3.SQLITE_CORRUPT: "The store {} is damaged, and was left untouched. Restore a backup.",
-    sqlite3.SQLITE_NOTADB: "{} is not a Playlab store, and was left untouched. Check --db.",
-}

@@ -5,6 +5,7 @@ from alembic import op
 
 revision = "0001"
 down_revision = None
+SORTED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -36,6 +37,8 @@ def upgrade() -> None:
         sa.Column("geometry", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("dismissal", sa.Text(), nullable=True),
         sa.Column("dismissal_reason", sa.Text(), nullable=True),
+        sa.Column("reinstatements", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("merged_at", sa.Text(), nullable=True),
         sa.Column("request", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("code_key"),
@@ -46,7 +49,7 @@ def upgrade() -> None:
     op.create_table(
         "answers",
         sa.Column("session_id", sa.Integer(), nullable=False),
-        sa.Column("item", sa.Text(), nullable=False),
+        sa.Column("item", SORTED_TEXT, nullable=False),
         sa.Column("value", sa.Text(), nullable=True),
         sa.Column("time_ms", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
@@ -55,7 +58,7 @@ def upgrade() -> None:
     op.create_table(
         "aois",
         sa.Column("session_id", sa.Integer(), nullable=False),
-        sa.Column("aoi", sa.Text(), nullable=False),
+        sa.Column("aoi", SORTED_TEXT, nullable=False),
         sa.Column("left", sa.Integer(), nullable=False),
         sa.Column("top", sa.Integer(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
@@ -68,7 +71,7 @@ def upgrade() -> None:
         sa.Column("session_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("tick", sa.Integer(), nullable=False),
-        sa.Column("digest", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "position", "tick"),
         sqlite_with_rowid=False,
@@ -93,7 +96,7 @@ def upgrade() -> None:
         sa.Column("interruptions", sa.Integer(), nullable=False),
         sa.Column("ticks", sa.Integer(), nullable=False),
         sa.Column("deaths", sa.Integer(), nullable=False),
-        sa.Column("digest", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "position"),
@@ -155,4 +158,40 @@ def upgrade() -> None:
         sa.Column("click_y", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "trial"),
+    )
+    op.create_table(
+        "notes",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.Text(), nullable=False),
+        sa.Column("written_at", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "uid"),
+    )
+    op.create_table(
+        "names",
+        sa.Column("session_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id"),
+    )
+    op.create_table(
+        "payments",
+        sa.Column("receipt", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Integer(), nullable=True),
+        sa.Column("paid_at", sa.Text(), nullable=False),
+        sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("decimals", sa.Integer(), nullable=False),
+        sa.Column("amount", sa.BigInteger(), nullable=False),
+        sa.Column("points", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"]),
+        sa.PrimaryKeyConstraint("receipt"),
+    )
+    op.create_index("ix_payments_session_id", "payments", ["session_id"], unique=False)
+    op.create_table(
+        "erasures",
+        sa.Column("uid", sa.Text(), nullable=False),
+        sa.Column("erased_at", sa.Text(), nullable=False),
+        sa.Column("wiped", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("uid"),
     )

@@ -1,0 +1,160 @@
+"""Verified copies of a store. A backup is a store itself, and every command opens one."""
+
+import json
+from contextlib import closing, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from filelock import FileLock
+
+from participants_db import files
+from participants_db.engines import connect, explained
+from participants_db.errors import DamagedStore, StoreError
+
+if TYPE_CHECKING:
+    from participants_db.store import Store
+
+# Automatic backups: the newest always stay, and older ones while all of them fit in the budget.
+KEEP_AT_LEAST = 2
+KEEP_AT_MOST = 10
+BUDGET_BYTES = 2 * 2**30
+
+Occasion = Literal["automatic", "manual", "before-migration", "before-replacing"]
+
+
+def back_up(
+    store: "Store",
+    occasion: Occasion = "automatic",
+    folder: Path | None = None,
+    on_progress: files.OnProgress | None = None,
+) -> Path:
+    """Copies the store, by default into the folder beside it. Only automatic backups are ever removed."""
+    if store.on_server:
+        raise StoreError(f"{store} is on a server. Back it up with pg_dump, or merge it into a file.")
+    home = backup_folder(store.path)
+    folder = (folder or home).expanduser().resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    with backup_lock(store.path):
+        if folder != home:
+            _remember(store.path, folder)
+        remove_drafts(store.path)
+        copy = _free_name(folder, store.path.stem, occasion)
+        try:
+            files.verified_copy(store.path, copy, on_progress)
+        except DamagedStore:
+            files.damage_note(store.path).touch()
+            raise
+        _empty_the_log(store.path)
+        if occasion == "automatic":
+            _thin_out(store.path, copy)
+    return copy
+
+
+def restore(path: Path, backup: Path | None = None) -> tuple[Path, Path | None]:
+    """Puts a backup, by default the newest, in the store's place: returns it, and where the store went."""
+    with backup_lock(path):
+        backup = backup or next(iter(backups_of(path)), None)
+        if backup is None:
+            raise StoreError(f"There is no backup in {backup_folder(path)}. Name one: --restore FILE.")
+        files.checked_revision(backup)
+        fresh = path.with_name(f"{path.name}-new")
+        files.verified_copy(backup, fresh)
+        backup_folder(path).mkdir(exist_ok=True)
+        aside = _free_name(backup_folder(path), path.stem, "set-aside")
+        for ending in ("-wal", "-shm", ""):  # the log goes first, so that it never meets the other file
+            with suppress(FileNotFoundError):
+                Path(f"{path}{ending}").replace(f"{aside}{ending}")
+        fresh.replace(path)
+        files.damage_note(path).unlink(missing_ok=True)
+    return backup, aside if aside.exists() else None
+
+
+def backup_folder(path: Path) -> Path:
+    return Path(f"{path}-backups")
+
+
+def backup_lock(path: Path) -> FileLock:
+    return FileLock(Path(f"{path}-locks") / "backup")
+
+
+def backups_of(path: Path) -> list[Path]:
+    """Newest first."""
+    return [copy for copy in copies_of(path) if "-set-aside" not in copy.name]
+
+
+def copies_of(path: Path) -> list[Path]:
+    """The backups, wherever they were written, and what a restore set aside; newest first."""
+    found = (copy for copy in _named_after(path) if copy.suffix == ".db")
+    return sorted(found, key=lambda copy: (copy.stat().st_mtime_ns, copy.name), reverse=True)
+
+
+def other_folders(path: Path) -> list[Path]:
+    """Where backups were written on request, such as a USB stick, which may be unplugged by now."""
+    try:
+        return [Path(folder) for folder in json.loads(_folder_list(path).read_text(encoding="utf-8"))]
+    except FileNotFoundError:
+        return []
+
+
+def remove_drafts(path: Path) -> None:
+    """Removes what a killed backup left. Call it with the backup lock held."""
+    for draft in _named_after(path):
+        if draft.suffix == ".part":
+            draft.unlink()
+
+
+def session_uids(path: Path, table: Literal["sessions", "erasures"] = "sessions") -> set[str]:
+    with explained(path), closing(connect(path, "look")) as connection:
+        return {uid for (uid,) in connection.execute(f"SELECT uid FROM {table}")}
+
+
+def _named_after(path: Path) -> list[Path]:
+    return [
+        file
+        for folder in (backup_folder(path), *other_folders(path))
+        for file in folder.glob("*-????-??-??-??????-*")
+        if file.name.startswith(f"{path.stem}-")
+    ]
+
+
+def _folder_list(path: Path) -> Path:
+    return backup_folder(path) / "other-folders.json"
+
+
+def _remember(path: Path, folder: Path) -> None:
+    folders = sorted({str(known) for known in (*other_folders(path), folder)})
+    draft = _folder_list(path).with_suffix(".new")
+    draft.parent.mkdir(exist_ok=True)
+    draft.write_text(json.dumps(folders), encoding="utf-8")
+    draft.replace(_folder_list(path))
+
+
+def _free_name(folder: Path, stem: str, occasion: str) -> Path:
+    start = f"{stem}-{datetime.now():%Y-%m-%d-%H%M%S}-{occasion}"
+    names = (folder / f"{start}{f'-{number}' if number > 1 else ''}.db" for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _empty_the_log(path: Path) -> None:
+    """Moves the log into the file, so that the file alone is whole if someone copies it by hand."""
+    with suppress(StoreError), explained(path), closing(connect(path, "write")) as connection:
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def _thin_out(path: Path, newest: Path) -> None:
+    """A backup that holds a session which the newest lacks, and which nobody erased, is never removed."""
+    accounted_for = session_uids(newest) | session_uids(newest, "erasures")
+    older = [
+        copy
+        for copy in backups_of(path)
+        if copy.parent == backup_folder(path) and "-automatic" in copy.name and copy != newest
+    ]
+    used = newest.stat().st_size
+    for place, copy in enumerate(older, 2):
+        used += copy.stat().st_size
+        if place > KEEP_AT_MOST or (place > KEEP_AT_LEAST and used > BUDGET_BYTES):
+            with suppress(StoreError, OSError):
+                if session_uids(copy) <= accounted_for:
+                    copy.unlink()

@@ -1,0 +1,121 @@
+"""Checking and copying a store's file.
+
+Only SQLite may open such a file: closing any other handle on it drops this process's locks.
+"""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from participants_db import migrations
+from participants_db.engines import connect, damaged, explained
+from participants_db.errors import DamagedStore, StoreError
+
+APPLICATION_ID = int.from_bytes(b"Plab")
+WHOLE_CHECK_BYTES = 32 * 2**20  # a larger store is checked whole by each backup, not at each start
+SPARE_BYTES = 200 * 2**20  # what a copy leaves free, so that it does not fill the next session's disk
+_BULK_TABLES = ("gaze_chunks", "key_events", "checkpoints", "events", "looks", "trials")
+_PAGES_A_STEP = 4096
+
+OnProgress = Callable[[float], object]  # takes the share that is done
+
+
+def checked_revision(path: Path) -> str:
+    """The schema's revision, once the file has proved to be a sound store. Changes no byte."""
+    if not path.is_file():
+        raise StoreError(f"There is no store at {path}. Check --db, or run a session or `playlab simulate`.")
+    with explained(path):
+        _check_identity(path)
+        with closing(connect(path, "look")) as connection:
+            whole = size_of(path) <= WHOLE_CHECK_BYTES or damage_note(path).exists()
+            vital = [f'("{name}")' for name in _tables(connection) if name not in _BULK_TABLES]
+            for table in [""] if whole else vital:
+                _check(connection, f"quick_check{table}", path)
+            revision = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+    return migrations.known(revision, path)
+
+
+def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None) -> None:
+    """Copies the store as it stands at one moment. The copy takes its name only once it has passed."""
+    if shutil.disk_usage(copy.parent).free < size_of(path) + SPARE_BYTES:
+        raise StoreError(f"{copy.parent} has no room for a copy of {path}. Free some space.")
+    draft = copy.with_name(f"{copy.name}.part")
+    try:
+        with explained(path), closing(connect(path, "look")) as source:
+            source.execute("BEGIN")
+            counts = _row_counts(source)
+            with explained(copy):
+                _copy_pages(source, draft, on_progress)
+                sound = _is_sound(draft, counts)
+            if not sound:
+                _check(source, "integrity_check", path)
+                raise StoreError(f"The copy in {copy.parent} did not read back as written. Use another disk.")
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(copy)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def size_of(path: Path) -> int:
+    """In bytes, with the log."""
+    try:
+        return path.stat().st_size + Path(f"{path}-wal").stat().st_size
+    except FileNotFoundError:
+        return path.stat().st_size
+
+
+def damage_note(path: Path) -> Path:
+    """While this file exists, the store is checked whole before it opens."""
+    return Path(f"{path}-locks") / "damaged"
+
+
+def _check_identity(path: Path) -> None:
+    # As immutable, another program's database is neither locked nor recovered.
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
+        # Without its log a sound store may look cut short, which this pragma lets pass.
+        connection.execute("PRAGMA writable_schema = ON")
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise StoreError(f"{path} is not a Playlab store, and was left untouched. Check --db.")
+
+
+def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress | None) -> None:
+    def step(_status: int, left: int, total: int) -> None:
+        if on_progress:
+            on_progress(1 - left / total)
+
+    draft.write_bytes(b"")
+    with closing(sqlite3.connect(draft)) as target:
+        target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        source.backup(target, pages=_PAGES_A_STEP, progress=step)
+
+
+def _is_sound(copy: Path, counts: dict[str, int]) -> bool:
+    try:
+        with (
+            explained(copy),
+            closing(sqlite3.connect(f"{copy.as_uri()}?immutable=1", uri=True)) as connection,
+        ):
+            _check(connection, "integrity_check", copy)
+            return _row_counts(connection) == counts
+    except DamagedStore:
+        return False
+
+
+def _check(connection: sqlite3.Connection, pragma: str, path: Path) -> None:
+    if connection.execute(f"PRAGMA {pragma}").fetchone()[0] != "ok":
+        raise damaged(path)
+
+
+def _tables(connection: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+
+def _row_counts(connection: sqlite3.Connection) -> dict[str, int]:
+    return {
+        name: connection.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0]
+        for name in _tables(connection)
+    }
