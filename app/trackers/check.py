@@ -1,19 +1,24 @@
 """Tries a tracker outside a session."""
 
+import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
+from analysis.progress import progress
 from app.clock import Clock
 from app.trackers.device import Surroundings
 from app.trackers.spec import TrackerSpec
+from app.trackers.timeline import WARM_UP_MS
 from app.trackers.tracker import Tracker
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.gaze import Samples
 from experiment_protocols.geometry import Geometry
+
+LONGEST_RECORDING_S = 14_400
 
 
 class Recording:
@@ -33,6 +38,12 @@ class Recording:
     def samples(self) -> Samples:
         return np.concatenate(self.chunks)
 
+    @property
+    def alarm(self) -> str | None:
+        """Why the tracker was lost, if it had not come back by the end."""
+        changes = [data for name, data in self.events if name in ("tracker_lost", "tracker_connected")]
+        return changes[-1].get("cause") if changes else None
+
     def named(self, name: str) -> list[dict[str, Any]]:
         return [data for event, data in self.events if event == name]
 
@@ -42,7 +53,9 @@ class Recording:
         rate = f" at {1000 / np.median(steps):,.0f} Hz" if len(steps) else ""
         dropped = sum(event["count"] for event in self.named("tracker_dropped"))
         valid = np.isfinite(samples["x_px"]).mean()
-        return f"{len(samples):,} samples{rate}, {valid:.0%} with an eye, {dropped:,} dropped"
+        gaps = [gap["end_ms"] - gap["start_ms"] for gap in self.named("tracker_gap")]
+        lost = f", no signal for {sum(gaps) / 1000:.1f} s" if gaps else ""
+        return f"{len(samples):,} samples{rate}, {valid:.0%} with an eye, {dropped:,} dropped{lost}"
 
 
 @contextmanager
@@ -67,3 +80,19 @@ def check_tracker(spec: TrackerSpec, geometry: Geometry) -> str:
     recording = Recording()
     with running(spec, Surroundings(geometry, Clock()), recording):
         return recording.summary()
+
+
+def record_gaze(spec: TrackerSpec, screen_px: tuple[float, float], seconds: float) -> Recording:
+    """Records from the first sample on, for that long or until Ctrl+C."""
+    if spec.kind in ("none", "mouse"):
+        raise PlaylabError(f"{spec} has no gaze to record. Name a tracker, or try `playlab tracker emulate`.")
+    if seconds > LONGEST_RECORDING_S:
+        raise PlaylabError(f"A trial recording lasts {LONGEST_RECORDING_S:,} s at most. Lower --seconds.")
+    # Devices use only the pixels.
+    geometry = Geometry(round(screen_px[0]), round(screen_px[1]), math.nan, math.nan, math.nan)
+    recording, clock = Recording(), Clock()
+    with running(spec, Surroundings(geometry, clock), recording), suppress(KeyboardInterrupt):
+        start_ms = max(recording.chunks[0]["time_ms"][0], clock.now() - 2 * WARM_UP_MS)
+        for second in progress(range(1, math.ceil(seconds) + 1), "Recording"):
+            time.sleep(max(0, min(second, seconds) - (clock.now() - start_ms) / 1000))
+    return recording

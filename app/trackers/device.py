@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from app.clock import Clock
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Reading, Timeline
+from app.trackers.timeline import Floats, Reading, Timeline
 from experiment_protocols.gaze import Samples, blank_samples
 from experiment_protocols.geometry import Geometry
 
@@ -66,3 +66,10 @@ def raw_samples(x_px: ArrayLike, y_px: ArrayLike, valid: ArrayLike, pupil: Array
     samples["raw_y"] = np.where(seen, y, np.nan)
     samples["pupil"] = np.where(seen & (size > 0) & (size < FARTHEST_PX), size, np.nan)
     return samples
+
+
+def mean_of_eyes(values: Floats, seen: ArrayLike) -> Floats:
+    """For each row, the mean of the columns that were seen; NaN where none was."""
+    seen = np.asarray(seen, bool) & np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(seen, values, 0).sum(axis=1) / seen.sum(axis=1)

@@ -23,4 +23,5 @@ class Mouse(Device):
         time.sleep((PERIOD_MS - self.clock.now() % PERIOD_MS) / 1000)
         x, y = self._pointer() or (np.nan, np.nan)
         now = self.clock.now()
-        return Reading(raw_samples([x], [y], True), np.array([now]), now)
+        # A pointer that is read late has dropped nothing.
+        return Reading(raw_samples([x], [y], True), np.array([now]), now, numbers=np.zeros(1))

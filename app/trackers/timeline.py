@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 WARM_UP_MS = 400.0
 FIT_POINTS = 600  # one for each hand-over, so about half a minute
 OFFSET_POINTS = 60
-DRIFT_EVIDENCE_MS = 3.0  # the nominal rate stands until it is off by this much across the fit
+DRIFT_EVIDENCE_MS = 1.5  # the nominal rate stands until it is off by this much across the fit
 SLEW_MS = 500.0  # a new offset is approached over this time, which keeps the spacing true
 FASTEST_SLEW = 0.05
 CLOCK_STEP_MS = 250.0
@@ -28,7 +28,35 @@ class Reading(NamedTuple):
     samples: Samples
     ticks: Floats  # on the tracker's clock, or its count of records
     by_ms: float  # on our clock; the last sample was taken no later than this
-    dropped: int = 0
+    numbers: Floats | None = None  # the tracker's running count of samples, where it has one
+
+    def part(self, start: int, end: int | None) -> "Reading":
+        numbers = None if self.numbers is None else self.numbers[start:end]
+        return Reading(self.samples[start:end], self.ticks[start:end], self.by_ms, numbers)
+
+
+class DropCounter:
+    """Counts missing samples by the tracker's numbers, or else by the holes between its ticks."""
+
+    def __init__(self) -> None:
+        self._last: float | None = None
+        self._period = 0.0
+        self._surplus = 0
+
+    def count(self, readings: list[Reading]) -> int:
+        numbered = readings[0].numbers is not None
+        marks = np.concatenate([part.ticks if part.numbers is None else part.numbers for part in readings])
+        steps = np.diff(marks) if self._last is None else np.diff(marks, prepend=self._last)
+        self._last = marks[-1]
+        if numbered:
+            return int(np.fmax(steps - 1, 0).sum())
+        if self._period <= 0:
+            self._period = steps.mean() if len(steps) else 0
+            return 0
+        # Uneven stamps leave a hole and then bunch up, which is no loss.
+        missing = int((np.round(steps / self._period) - 1).sum()) - self._surplus
+        self._surplus = min(max(-missing, 0), int(CLOCK_STEP_MS / self._period))
+        return max(missing, 0)
 
 
 class Timeline:
@@ -45,20 +73,20 @@ class Timeline:
         self._placed: list[Samples] = []
         self._newest: Reading | None = None
         self._anchor: tuple[float, float] | None = None  # the tick and time of the last sample placed
+        self._drops = DropCounter()
         self._dropped = 0
 
     def add(self, reading: Reading) -> None:
-        self._dropped += reading.dropped
         before = self._newest or reading._replace(ticks=reading.ticks[:1], by_ms=-np.inf)
         steps = np.diff(reading.ticks, prepend=before.ticks[-1]) * self._slope
         reset = (steps < -CLOCK_STEP_MS) | (steps > reading.by_ms - before.by_ms + 4 * CLOCK_STEP_MS)
         start = 0
         for end in np.flatnonzero(reset):
             if end > start:
-                self._queue(Reading(reading.samples[start:end], reading.ticks[start:end], reading.by_ms))
+                self._queue(reading.part(start, end))
             self._start_afresh()
             start = end
-        self._queue(Reading(reading.samples[start:], reading.ticks[start:], reading.by_ms))
+        self._queue(reading.part(start, None))
 
     def take(self, now_ms: float) -> tuple[Samples, int]:
         """The samples whose times are settled, and the number dropped. Infinity settles them all."""
@@ -81,6 +109,7 @@ class Timeline:
             self._place()
         self._points.clear()
         self._anchor = None
+        self._drops = DropCounter()
 
     def _fit(self) -> None:
         if not self._unfitted:
@@ -117,6 +146,7 @@ class Timeline:
         samples["time_ms"] = time_ms + elapsed + np.sign(error) * correction
         self._anchor = (ticks[-1], samples["time_ms"][-1])
         self._placed.append(samples)
+        self._dropped += self._drops.count(self._waiting)
         self._waiting = []
 
 
@@ -141,7 +171,9 @@ class UncountedTimeline(CountedTimeline):
     def add(self, reading: Reading) -> None:
         reading = reading._replace(ticks=reading.ticks + self._lost)
         self._late.append(reading)
-        if not self._anchor or self._periods_late(reading) < LOSS_LATENESS:
+        # Even the newest record of a burst can be a whole period old.
+        doubt = len(reading.ticks) > 1
+        if not self._anchor or self._periods_late(reading) < LOSS_LATENESS + doubt:
             self._release(lost=0)
             return
         recent = [late for late in self._late if late.by_ms > reading.by_ms - LOSS_VERDICT_MS]
@@ -152,7 +184,8 @@ class UncountedTimeline(CountedTimeline):
 
     def take(self, now_ms: float) -> tuple[Samples, int]:
         if self._late and now_ms - self._late[-1].by_ms > 4 * LOSS_VERDICT_MS:
-            self._release_after_loss(min(map(self._periods_late, self._late)))
+            lateness = min(map(self._periods_late, self._late))
+            self._release_after_loss(lateness if lateness * self._slope > LOSS_VERDICT_MS else 0)
         return super().take(now_ms)
 
     def _periods_late(self, reading: Reading) -> float:
@@ -163,9 +196,8 @@ class UncountedTimeline(CountedTimeline):
 
     def _release(self, lost: int) -> None:
         self._lost += lost
-        self._dropped += lost
         for reading in self._late:
-            super().add(reading._replace(ticks=reading.ticks + lost))
+            super().add(reading._replace(ticks=reading.ticks + lost, numbers=reading.ticks + lost))
         self._late = []
 
 
