@@ -1,6 +1,6 @@
 """Maps, written as text with one character for each tile."""
 
-import textwrap
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import NamedTuple
@@ -23,6 +23,8 @@ TILE_NAMES = {
     UNREACHABLE_PRINCESS: "unreachable princess",
 }
 _FIGURES = (ENEMY, START, PRINCESS, FALSE_PRINCESS, UNREACHABLE_PRINCESS)
+_SPACES = "[ \u00a0]"  # count as air
+_TILE_A_CELL = r"[^\t]?(\t[^\t]?)*"  # a row saved from a spreadsheet
 
 MAX_COLUMNS, MAX_ROWS = 64, 48
 MAX_CHARACTERS = 100_000
@@ -93,26 +95,27 @@ def parse_level(text: str) -> Level:
 
 
 def _map_lines(text: str) -> dict[int, str]:
-    """The rows of tiles by their line numbers, without comments, blank lines and indentation."""
+    """The rows of tiles by their line numbers, without comments and blank lines."""
     lines = [line.partition(";")[0] for line in text.removeprefix("\ufeff").splitlines()]
-    dedented = textwrap.dedent("\n".join(lines)).split("\n")
-    return {number: _tiles(line, number) for number, line in enumerate(dedented, 1) if line.strip()}
+    if any("\t" in line.strip() for line in lines) and all(
+        re.fullmatch(_TILE_A_CELL, line) for line in lines
+    ):
+        lines = ["".join(cell or AIR for cell in line.split("\t")) if line else "" for line in lines]
+    drawn = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
+    indent = min((len(line) - len(line.lstrip()) for line in drawn.values()), default=0)
+    for number, line in drawn.items():
+        _check_tiles(line, number, indent)
+    return {number: re.sub(_SPACES, AIR, line[indent:].upper()) for number, line in drawn.items()}
 
 
-def _tiles(line: str, number: int) -> str:
-    line = line.rstrip()
-    cells = line.split("\t")
-    if all(len(cell) <= 1 for cell in cells):  # saved from a spreadsheet, with a tile in each cell
-        line = "".join(cell or AIR for cell in cells)
-    line = line.replace(" ", AIR).replace("\u00a0", AIR)
-    for column, tile in enumerate(line, 1):
-        if tile.upper() not in TILE_NAMES:
+def _check_tiles(line: str, number: int, indent: int) -> None:
+    for column, tile in enumerate(line[indent:], indent + 1):
+        if tile.upper() not in TILE_NAMES and not re.match(_SPACES, tile):
             legend = ", ".join(f"{tile} {name}" for tile, name in TILE_NAMES.items())
             raise PlaylabError(
                 f"Map line {number}, column {column}: {tile!r} is not a tile. "
                 f"Use {legend}, and start a comment with ;"
             )
-    return line.upper()
 
 
 def _check_shape(lines: dict[int, str]) -> None:

@@ -2,12 +2,10 @@
 
 This source runs as it stands in live sessions and under numba everywhere else (see `compiled`), so it
 keeps to integers and arrays. A position is the middle of the player's soles, counted from the top left.
+Any change that makes a stored game replay differently needs a new `protocol.RULES_VERSION`.
 """
 
 import numpy as np
-
-# Raise this with any change that would make a stored game replay differently.
-RULES_VERSION = 1
 
 # Buttons, in the level's own directions.
 LEFT, RIGHT, UP, DOWN, JUMP = 1, 2, 4, 8, 16
