@@ -1,0 +1,50 @@
+"""The tables in batches of rows, so that an export's memory does not grow with the cohort."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from analysis.progress import progress
+from analysis.study import Study
+from analysis.tables.catalogue import CODEBOOK, SETTINGS_TABLE, codebook, settings_rows
+from analysis.tables.definition import Piece, Table
+from analysis.tables.session_data import SessionData
+
+BATCH_ROWS = 50_000
+
+
+class Batch(NamedTuple):
+    table: Table
+    rows: pa.Table
+
+
+def study_batches(study: Study) -> Iterator[Batch]:
+    tables = list(study.definitions.values())
+    yield from session_batches(tables, sessions_of(study))
+    yield from described(study, tables)
+
+
+def sessions_of(study: Study) -> Iterable[SessionData]:
+    return progress(study.one_by_one(), "Exporting", len(study.sessions))
+
+
+def session_batches(tables: Sequence[Table], sessions: Iterable[SessionData]) -> Iterator[Batch]:
+    """Batches of different tables take turns. A batch holds whole sessions, and every table has one."""
+    waiting: dict[str, list[Piece]] = {table.name: [] for table in tables}
+    counts = dict.fromkeys(waiting, 0)
+    for data in sessions:
+        for table in tables:
+            piece = table.piece(data)
+            if piece.rows and counts[table.name] >= BATCH_ROWS:
+                yield Batch(table, table.assemble(waiting[table.name]))
+                waiting[table.name], counts[table.name] = [], 0
+            waiting[table.name].append(piece)
+            counts[table.name] += piece.rows
+    for table in tables:
+        yield Batch(table, table.assemble(waiting.pop(table.name)))
+
+
+def described(study: Study, tables: Sequence[Table]) -> Iterator[Batch]:
+    yield Batch(SETTINGS_TABLE, settings_rows(study.settings))
+    yield Batch(CODEBOOK, codebook([*tables, SETTINGS_TABLE]))

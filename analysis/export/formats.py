@@ -1,0 +1,43 @@
+"""The one way in: `export_study`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from analysis.export.batches import study_batches
+from analysis.export.csv_files import write_csv
+from analysis.export.folder import Destination
+from analysis.study import Study
+
+
+class Format(NamedTuple):
+    write: Callable[[Study, Path], None]
+    exclusive: bool = False
+
+
+FORMATS = {
+    "csv": Format(lambda study, folder: write_csv(study_batches(study), folder)),
+}
+
+
+def export_study(study: Study, folder: Path, format: str = "csv", overwrite: bool = False) -> str:
+    """Writes the whole export or none of it, and returns what to tell the user."""
+    study.require_sessions()
+    write, exclusive = FORMATS[format]
+    with Destination(folder, format, overwrite, exclusive).draft() as draft:
+        write(study, draft)
+    return "\n".join(_summary(study, folder, format))
+
+
+def _summary(study: Study, folder: Path, format: str) -> list[str]:
+    count = len(study.sessions)
+    lines = [f"Exported {count} session{'s' * (count != 1)} from {study.store} to {folder} as {format}."]
+    if others := sum(session.status != "finished" for session in study.sessions):
+        lines.append(f"Unfinished or dismissed: {others}. See the column status before you analyse.")
+    for part, found in study.settings.items():
+        if len(found) > 1:
+            lines.append(
+                f"The {part} ran under {len(found)} different settings. "
+                f"The column {part}_settings tells them apart."
+            )
+    return lines

@@ -1,0 +1,113 @@
+"""What a table is: described columns, and the rule that fills them from one session."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from analysis.tables.session_data import SessionData
+
+ColumnType = Literal["text", "integer", "flag", "number", "money"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    meaning: str
+    unit: str = ""
+    labels: Mapping[Any, str] = field(default_factory=dict)  # by value
+    private: bool = False  # free text, a date or another clue to a person: never in a public archive
+    stored_as: pa.DataType | None = None
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        usual = {"text": pa.large_string(), "integer": pa.int64(), "flag": pa.int64()}
+        return self.stored_as or usual.get(self.type, pa.float64())
+
+
+class Coded(NamedTuple):
+    """Text given as places in a list of names, where -1 is missing."""
+
+    codes: np.ndarray
+    names: Sequence[str]
+
+
+# By column name: one value for every row, or a value a row as a list, array or Coded. NaN is missing.
+Values = dict[str, Any]
+
+
+class Piece(NamedTuple):
+    """One session's rows of a table."""
+
+    rows: int
+    values: Values
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    meaning: str
+    columns: tuple[Column, ...]
+    derive: Callable[[SessionData], Values | None]  # None for no rows
+
+    def piece(self, data: SessionData) -> Piece:
+        values = self.derive(data)
+        if values is None:
+            return Piece(0, {})
+        lengths = (_length(value) for value in values.values() if not _is_single(value))
+        return Piece(next(lengths, 1), values | {PARTICIPANT.name: data.session.code})
+
+    def assemble(self, pieces: Sequence[Piece]) -> pa.Table:
+        pieces = [piece for piece in pieces if piece.rows]
+        owners = pa.array(np.repeat(np.arange(len(pieces), dtype=np.int32), [piece.rows for piece in pieces]))
+        return pa.table(
+            {
+                column.name: _joined([piece.values[column.name] for piece in pieces], owners, column)
+                for column in self.columns
+            }
+        )
+
+
+PARTICIPANT = Column("participant", "text", "The participant's code")
+TRIAL = Column("trial", "integer", "The game of the dilemma, counted from 1, training included")
+
+
+def table(name: str, meaning: str, *columns: Column) -> Callable[[Callable[..., Values | None]], Table]:
+    """Turns a function of one session into a table, whose first column is the participant."""
+    return lambda derive: Table(name, meaning, (PARTICIPANT, *columns), derive)
+
+
+def by_column(rows: Sequence[Mapping[str, Any]]) -> Values | None:
+    return {name: [row[name] for row in rows] for name in rows[0]} if rows else None
+
+
+def _is_single(value: object) -> bool:
+    return not isinstance(value, list | tuple | np.ndarray)
+
+
+def _length(values: Sequence[Any] | np.ndarray) -> int:
+    return len(values.codes if isinstance(values, Coded) else values)
+
+
+def _joined(parts: list[Any], owners: pa.Array, column: Column) -> pa.Array:
+    """Converting all sessions at once is many times faster than converting each."""
+    if not parts or _is_single(parts[0]):
+        return _array(parts, column).take(owners)
+    if isinstance(parts[0], Coded):
+        starts = np.cumsum([0, *(len(part.names) for part in parts[:-1])])
+        places = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=True)])
+        missing = np.concatenate([part.codes for part in parts]) < 0
+        names = _array([name for part in parts for name in part.names], column)
+        return names.take(pa.array(places, mask=missing))
+    if isinstance(parts[0], np.ndarray):
+        return _array(np.concatenate(parts), column)
+    return _array(list(chain.from_iterable(parts)), column)
+
+
+def _array(values: list[Any] | np.ndarray, column: Column) -> pa.Array:
+    known = column.arrow_type if column.type in ("text", "money") else None
+    return pa.array(values, known, from_pandas=True).cast(column.arrow_type)

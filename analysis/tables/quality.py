@@ -1,0 +1,107 @@
+"""How well a session was recorded, and what disturbed it."""
+
+import json
+
+from analysis.tables.definition import Column, Values, by_column, table
+from analysis.tables.session_data import SessionData
+
+TIME = Column("time_ms", "number", "When, on the session's clock", "ms")
+DECISIONS = {"accept": "Accepted", "repeat": "Repeated", "no_gaze": "Went on without gaze"}
+EVENTS = {
+    "sitting": "The session was started or resumed",
+    "paused": "The session was paused",
+    "continued": "It went on after a pause",
+    "stopped": "It was stopped",
+    "feedback": "A trial's feedback was shown",
+    "game_resumed": "An interrupted platformer game went on",
+    "tracker_connected": "The tracker connected",
+    "tracker_lost": "The tracker fell silent",
+    "tracker_gap": "A gap in the samples ended",
+    "tracker_dropped": "The tracker dropped samples",
+    "tracker_abandoned": "The session went on without gaze",
+    "trigger": "A marker was sent to the trigger box",
+    "trigger_missed": "A marker could not be sent",
+}
+_CALIBRATION = ("attempt", "accuracy_deg", "precision_deg", "worst_deg", "passed", "problem")
+
+
+@table(
+    "calibrations",
+    "One row a calibration with its validation",
+    Column("attempt", "integer", "The attempt, from 1"),
+    TIME,
+    Column("accuracy_deg", "number", "The mean error at the validation points", "degrees"),
+    Column("precision_deg", "number", "The scatter of the samples at those points", "degrees"),
+    Column("worst_deg", "number", "The largest error at a validation point", "degrees"),
+    Column("passed", "flag", "It met the protocol's threshold"),
+    Column("problem", "text", "Why it could not be measured", private=True),
+    Column("decision", "text", "What was done next", labels=DECISIONS),
+)
+def calibrations(data: SessionData) -> Values | None:
+    rows: list[Values] = []
+    for time_ms, name, details in data.record.events:
+        if name == "calibration":
+            rows.append(
+                {key: details.get(key) for key in _CALIBRATION} | {"time_ms": time_ms, "decision": None}
+            )
+        elif name == "calibration_decision" and rows:
+            rows[-1]["decision"] = details["decision"]
+    return by_column(rows)
+
+
+@table(
+    "drift_checks",
+    "One row a drift check",
+    Column("trial", "integer", "The game of the dilemma that came next"),
+    TIME,
+    Column("error_deg", "number", "The distance from the dot; empty if no eye was found", "degrees"),
+    Column("passed", "flag", "It met the protocol's threshold"),
+)
+def drift_checks(data: SessionData) -> Values | None:
+    return by_column([event.data | {"time_ms": event.time_ms} for event in data.record.named("drift_check")])
+
+
+@table(
+    "timing",
+    "One row for each figure that a task measured of its own frames and input",
+    Column("task", "text", "The task"),
+    Column("position", "integer", "The platformer game's place in the order"),
+    TIME,
+    Column("figure", "text", "What was measured; a name that ends in _ms is in milliseconds"),
+    Column("value", "number", "The figure's value"),
+)
+def timing(data: SessionData) -> Values | None:
+    return by_column(
+        [
+            {
+                "task": details["task"],
+                "position": details.get("position"),
+                "time_ms": time_ms,
+                "figure": figure,
+                "value": float(value),
+            }
+            for time_ms, _, details in data.record.named("timing")
+            for figure, value in details.items()
+            if figure != "position" and isinstance(value, int | float)
+        ]
+    )
+
+
+@table(
+    "events",
+    "One row for each start, pause, feedback, tracker fault and trigger",
+    TIME,
+    Column("event", "text", "What happened", labels=EVENTS),
+    Column("trial", "integer", "The game of the dilemma that it belongs to"),
+    Column("details", "text", "Its cause, date or other details", "JSON", private=True),
+)
+def events(data: SessionData) -> Values | None:
+    rows = []
+    for time_ms, name, details in data.record.events:
+        if name in EVENTS:
+            rest = {key: value for key, value in details.items() if key != "trial"}
+            written = json.dumps(rest, ensure_ascii=False) if rest else None
+            rows.append(
+                {"time_ms": time_ms, "event": name, "trial": details.get("trial"), "details": written}
+            )
+    return by_column(rows)

@@ -1,0 +1,30 @@
+import argparse
+from pathlib import Path
+
+from app.cli.options import Commands, add_command, add_db, add_include, add_overwrite
+
+FORMATS = ("csv", "xlsx", "parquet", "sav", "bids", "archive")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "export", run, "Write the data as tables, with their codebook")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write into")
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=FORMATS,
+        default="csv",
+        metavar="F",
+        help="csv (the default), xlsx, parquet, sav (SPSS), bids, or archive (for public sharing)",
+    )
+    add_include(parser)
+    add_overwrite(parser)
+    add_db(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from analysis.export.formats import export_study
+    from analysis.study import open_study
+
+    with open_study(args.db, args.include) as study:
+        print(export_study(study, args.out.expanduser(), args.format, args.overwrite))
