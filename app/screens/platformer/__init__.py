@@ -1,0 +1,5 @@
+"""The platformer's Pygame window."""
+
+import os
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
