@@ -15,7 +15,7 @@ from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import RULES_VERSION, Protocol
 from experiment_protocols.station import Station
 from participants_db.schema import sessions
-from participants_db.sessions import Dismissal, Kind, Session, find_session
+from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
 from participants_db.store import Store
 
 CODE_PREFIXES = {"participant": "P", "pilot": "PILOT", "simulated": "SIM", "model": "MODEL"}
@@ -73,6 +73,12 @@ def enrol(store: Store, wish: Enrolment) -> Session:
     if taken:
         raise CodeTaken(session)
     return session
+
+
+def refuse_taken_code(store: Store, code: str | None) -> None:
+    """Spares the experimenter the wait for windows and devices; `enrol` has the last word."""
+    if code and (session := session_or_none(store, code)):
+        raise CodeTaken(session)
 
 
 def next_code(store: Store, kind: Kind, station: Station) -> str:

@@ -39,8 +39,7 @@ class DilemmaView:
 
     def feedback(self, played: Round) -> list[Shape]:
         reply = label_of(MOVE_LETTERS.index(played.opponent_choice), self.cooperation_label)
-        payoffs = Payoffs(played.payoff_t, played.payoff_r, played.payoff_p, played.payoff_s)
-        numbers = self._numbers(payoffs, self.layout.pairs[played.label, reply])
+        numbers = self._numbers(played.payoffs, self.layout.pairs[played.label, reply])
         panel, text = self.layout.boxes["feedback"], self.protocol.text
         half = panel._replace(width=panel.width // 2)
         return [

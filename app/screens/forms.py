@@ -120,7 +120,7 @@ class ItemPage:
         return self._lay_out_games(games) if item.kind == "game" else {}
 
     def _lay_out_games(self, games: Mapping[str, Image]) -> dict[str, Button]:
-        """Pictures in the order played, each over a button with its number; the versions' names stay unseen."""
+        """Pictures in the order played, each over a button with its number. No version is named."""
         buttons, caption = {}, 2 * self._unit
         columns = min(len(games), 3 if len(games) <= 6 else 4)
         boxes = self._grid(len(games), columns, (16 * self._unit, 14 * self._unit))

@@ -28,14 +28,22 @@ _KEYS: dict[int, KeyName] = {
 }
 
 
-def screen_sizes() -> list[Size]:
-    return [(screen.width, screen.height) for _, screen in _screens()]
+def screen_count() -> int:
+    return len(_screens())
 
 
 def _screens() -> list[tuple[int, pyglet.canvas.Screen]]:
     """With pyglet's numbers, the main screen first: Pygame counts that way, and X lists them so."""
     screens = list(enumerate(pyglet.canvas.get_display().get_screens()))
     return sorted(screens, key=lambda pair: sys.platform != "linux" and (pair[1].x, pair[1].y) != (0, 0))
+
+
+def _screen(place: int) -> tuple[int, pyglet.canvas.Screen]:
+    screens = _screens()
+    if place >= len(screens):
+        known = " or ".join(map(str, range(len(screens))))
+        raise PlaylabError(f"There is no screen {place}. Connect it, or choose screen {known}.")
+    return screens[place]
 
 
 class Window:
@@ -57,13 +65,15 @@ class Window:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def move(self, screen: int, windowed: bool) -> None:
+        if (screen, windowed) != (self.screen, self.windowed):
+            _screen(screen)
+            self.close()
+            self.screen, self.windowed = screen, windowed
+            self.open()
+
     def open(self) -> None:
-        screens = _screens()
-        if self.screen >= len(screens):
-            raise PlaylabError(
-                f"There is no screen {self.screen}. Connect it, or choose one from 0 to {len(screens) - 1}."
-            )
-        number, screen = screens[self.screen]
+        number, screen = _screen(self.screen)
         share = _WINDOWED_SHARE if self.windowed else 1
         logging.console.setLevel(logging.ERROR)
         self._window = visual.Window(

@@ -23,6 +23,10 @@ class Round(NamedTuple):
     opponent_points: int
     total_points: int
 
+    @property
+    def payoffs(self) -> Payoffs:
+        return Payoffs(self.payoff_t, self.payoff_r, self.payoff_p, self.payoff_s)
+
 
 class Timing(NamedTuple):
     """When a round was shown and decided, on the session's clock, and where the click fell."""

@@ -1,0 +1,70 @@
+import argparse
+
+from app.cli.options import Commands, add_command, add_db, add_protocol, whole_number
+from experiment_protocols.errors import PlaylabError
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "run", run, "Run a session, asking on screen for what is missing")
+    add_protocol(parser, default="full")
+    parser.add_argument("--participant", metavar="CODE", help="the participant's code, such as P001")
+    parser.add_argument(
+        "--tracker",
+        metavar="SPEC",
+        help="none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME",
+    )
+    parser.add_argument("--screen", type=whole_number(0, 15), metavar="N", help="0 is the first")
+    parser.add_argument("--windowed", action="store_true", help="in a window, not full screen")
+    parser.add_argument(
+        "--pilot", action="store_true", help="a try-out: no slot, no pay, not exported by default"
+    )
+    parser.add_argument(
+        "--skip-intro", action="store_true", help="with --pilot: go straight to the first task"
+    )
+    add_db(parser)
+
+    again = add_command(commands, "resume", resume, "Continue an interrupted session where it stopped")
+    again.add_argument("code", metavar="CODE")
+    add_db(again)
+
+
+def run(args: argparse.Namespace) -> None:
+    from app.protocols import ready_protocol
+    from app.screens.display import require_display
+    from app.session import launch
+    from app.session.start_form import StartForm
+    from experiment_protocols.station import Station
+    from participants_db.enrolment import refuse_taken_code
+    from participants_db.preferences import confirmed_station
+    from participants_db.store import open_store
+
+    if args.skip_intro and not args.pilot:
+        raise PlaylabError("--skip-intro would skip the consent, so it needs --pilot.")
+    ready_protocol(args.protocol)
+    require_display()
+    with open_store(args.db, create=True) as store:
+        refuse_taken_code(store, args.participant)
+        station = confirmed_station(store)
+        options = {"windowed": args.windowed, "skip_intro": args.skip_intro}
+        form = StartForm.for_station(station or Station(), args.pilot, options)
+        if not (station or args.pilot):
+            form.values["tracker"] = ""  # going without one is a choice that someone must make
+        given = {
+            "code": args.participant,
+            "protocol": args.protocol,
+            "tracker": args.tracker,
+            "screen": args.screen,
+        }
+        form.values |= {name: str(value) for name, value in given.items() if value is not None}
+        if args.pilot or (station and args.participant):
+            launch.start_at_once(store, form)
+        else:
+            launch.start_by_asking(store, form)
+
+
+def resume(args: argparse.Namespace) -> None:
+    from app.session import launch
+    from participants_db.store import open_store
+
+    with open_store(args.db, write=True) as store:
+        launch.resume(store, args.code)

@@ -1,0 +1,1 @@
+"""Playing a recording back, in a window or as a video."""

@@ -1,0 +1,50 @@
+"""The window in which a reel is watched."""
+
+from bisect import bisect_right
+
+import pygame
+
+from app.replay.clips import FPS
+from app.replay.reel import SIZE, Reel
+
+_JUMP_S = 5
+_SPEEDS = 0.25, 16
+
+
+def watch(reel: Reel) -> None:
+    """Plays until the end, or until the window is closed."""
+    pygame.display.init()
+    try:
+        pygame.display.set_caption(f"Playlab: {reel.title}")
+        _play(reel, pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE))
+    finally:
+        pygame.display.quit()
+
+
+def _play(reel: Reel, window: pygame.Surface) -> None:
+    position, speed, paused = 0.0, 1.0, False
+    clock = pygame.time.Clock()
+    while position < reel.frames:
+        hint = f"Space {'plays' if paused else 'pauses'} · arrows seek, speed ×{speed:g} · N next"
+        window.blit(pygame.image.frombuffer(reel.frame(int(position), hint).data, SIZE, "RGB"))
+        pygame.display.flip()
+        elapsed_s = clock.tick(FPS) / 1000
+        position += 0 if paused else elapsed_s * FPS * speed
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT:
+                return
+            match event.key if event.type == pygame.KEYDOWN else None:
+                case pygame.K_ESCAPE:
+                    return
+                case pygame.K_SPACE:
+                    paused = not paused
+                case pygame.K_LEFT:
+                    position = max(0, position - _JUMP_S * FPS)
+                case pygame.K_RIGHT:
+                    position = min(reel.frames - 1, position + _JUMP_S * FPS)
+                case pygame.K_UP:
+                    speed = min(_SPEEDS[1], speed * 2)
+                case pygame.K_DOWN:
+                    speed = max(_SPEEDS[0], speed / 2)
+                case pygame.K_n:
+                    position = [*reel.starts, reel.frames - 1][bisect_right(reel.starts, position)]

@@ -1,0 +1,20 @@
+import os
+import sys
+
+from experiment_protocols.errors import PlaylabError
+
+
+def require_display(instead: str = "`playlab demo` shows the whole product without one.") -> None:
+    """Call this before importing PsychoPy, which fails obscurely without a display."""
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") and _x_server_answers()):
+        raise PlaylabError(f"There is no display to open a window on. {instead}")
+
+
+def _x_server_answers() -> bool:
+    import pyglet.canvas
+
+    try:
+        pyglet.canvas.get_display()
+    except pyglet.canvas.xlib.NoSuchDisplayException:
+        return False
+    return True

@@ -1,0 +1,100 @@
+"""From a command to a conducted session, and what the experimenter is told afterwards."""
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING
+
+from app.screens.display import require_display
+from app.session.start_form import StartForm, check_equipment
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.station import Station
+from participants_db.backup import back_up
+from participants_db.enrolment import Enrolment, enrol, next_code, refuse_taken_code
+from participants_db.preferences import confirm_station, confirmed_station
+from participants_db.records import read_record
+from participants_db.sessions import Session, find_session
+from participants_db.store import Store
+
+if TYPE_CHECKING:
+    from app.screens.window import Window
+
+
+def start_at_once(store: Store, form: StartForm) -> None:
+    wish = form.enrolment()
+    with _open_window(wish.station.screen, form.options["windowed"]) as window:
+        session = _enrol(store, window, wish)
+        _conduct(store, session, window)
+    _sum_up(store, session)
+
+
+def start_by_asking(store: Store, form: StartForm) -> None:
+    from app.screens.start import StartScreen
+    from app.screens.window import screen_count
+
+    notice = (
+        f"The next free code is {next_code(store, 'participant', confirmed_station(store) or Station())}."
+    )
+    if not form.values["tracker"]:
+        notice += " Measure the monitor's diagonal and the viewing distance, and choose a tracker."
+    screen = int(form.values["screen"])
+    with _open_window(screen if screen < screen_count() else 0, form.options["windowed"]) as window:
+        session = StartScreen(window, store, form, notice).run(partial(_begin, store, window))
+        if session is None:
+            return
+        _conduct(store, session, window)
+    _sum_up(store, session)
+
+
+def resume(store: Store, code: str) -> None:
+    session = find_session(store, code)
+    if not session.resumable:
+        state = session.status.replace("_", " ") if session.kind in ("participant", "pilot") else session.kind
+        raise PlaylabError(f"{session.code} cannot be resumed: it is {state}. Check the code.")
+    require_display()
+    with _open_window(session.station.screen, session.options.get("windowed", False)) as window:
+        _conduct(store, session, window)
+    _sum_up(store, session)
+
+
+def _open_window(screen: int, windowed: bool) -> "Window":
+    from app.screens.window import Window  # PsychoPy takes seconds to load, so refusals come first
+
+    return Window(screen, windowed)
+
+
+def _begin(store: Store, window: "Window", form: StartForm) -> Session:
+    wish = form.enrolment()
+    refuse_taken_code(store, wish.code)
+    window.move(wish.station.screen, window.windowed)
+    session = _enrol(store, window, wish)
+    confirm_station(store, wish.station)
+    return session
+
+
+def _enrol(store: Store, window: "Window", wish: Enrolment) -> Session:
+    check_equipment(wish, window.screen_size, window.size)
+    return enrol(store, wish)
+
+
+def _conduct(store: Store, session: Session, window: "Window") -> None:
+    from app.session.manager import conduct
+
+    window.move(session.station.screen, session.options.get("windowed", False))
+    print(f"Session {session.code} is being recorded in {store}", flush=True)
+    conduct(store, session, window)
+
+
+def _sum_up(store: Store, session: Session) -> None:
+    session = find_session(store, session.code)
+    payment = session.protocol.payment
+    due = payment.written(payment.due(read_record(store, session).points))
+    if session.progress == "finished":
+        print(f"{session.code} has finished." + (f" Pay {due}." if session.kind == "participant" else ""))
+    elif session.progress == "declined":
+        print(f"{session.code} did not consent. Mark them as dropped out to free their order of games.")
+    else:
+        print(f"{session.code} was stopped, with {due} earned. To go on: playlab resume {session.code}")
+    try:
+        print(f"Backed up to {back_up(store)}")
+    except (PlaylabError, OSError) as error:
+        print(f"The session is saved, but no backup was made: {error}", file=sys.stderr)

@@ -1,0 +1,77 @@
+"""What the experimenter fills in before a session, and the checks that it must pass."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from app.protocols import ready_protocol
+from app.screens.scene import Size
+from app.trackers.check import check_tracker
+from app.trackers.spec import parse_spec
+from app.trackers.triggers import check_trigger_box
+from experiment_protocols.codes import clean_code
+from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.mistakes import validated
+from experiment_protocols.station import Station
+from participants_db.enrolment import Enrolment
+
+CAPTIONS = {
+    "code": "Participant code",
+    "protocol": "Protocol, or the path of a file",
+    "monitor_inches": "Monitor (inches)",
+    "distance_cm": "Distance (cm)",
+    "screen": "Screen (0 is the first)",
+    "tracker": "Eye tracker",
+    "number": "This station",
+    "stations": "Stations in the lab",
+    "trigger_port": "Trigger box port, if any",
+}
+_NUMBERS = ("monitor_inches", "distance_cm", "screen", "number", "stations")
+
+
+@dataclass
+class StartForm:
+    """Every value as typed, so that a mistake can be shown and mended in place."""
+
+    values: dict[str, str]
+    pilot: bool
+    options: dict[str, bool] = field(default_factory=dict)
+
+    @classmethod
+    def for_station(cls, station: Station, pilot: bool, options: dict[str, bool]) -> Self:
+        values = {name: f"{value:g}" if name in _NUMBERS else value for name, value in station}
+        return cls(values | {"code": "", "protocol": "full"}, pilot, options)
+
+    def station(self) -> Station:
+        typed = {name: self.values[name].strip() for name in Station.model_fields}
+        if not typed["tracker"]:
+            raise PlaylabError("Choose an eye tracker, or None to run without one.")
+        typed |= {name: typed[name].replace(",", ".") for name in _NUMBERS}
+        typed["tracker"] = str(parse_spec(typed["tracker"]))
+        try:
+            return validated(Station, typed)
+        except PlaylabError as error:
+            name, _, fault = str(error).splitlines()[0].partition(": ")
+            raise PlaylabError(f"{CAPTIONS[name]}: {fault}" if fault else name.capitalize()) from None
+
+    def enrolment(self) -> Enrolment:
+        code = self.values["code"].strip()
+        if not (code or self.pilot):
+            raise PlaylabError("Type the participant's code.")
+        return Enrolment(
+            code=clean_code(code) if code else None,
+            protocol=ready_protocol(self.values["protocol"].strip().strip('"')),
+            kind="pilot" if self.pilot else "participant",
+            station=self.station(),
+            options=self.options,
+        )
+
+
+def check_equipment(wish: Enrolment, screen_px: Size, window_px: Size) -> None:
+    """Finds a screen that is too small or a wrong port while no slot has been taken."""
+    if "dilemma" in wish.protocol.tasks:
+        geometry = wish.station.geometry(screen_px, window_px)
+        lay_out(wish.protocol.dilemma, geometry, cooperation_label=1)
+        check_tracker(parse_spec(wish.station.tracker), geometry)
+        if wish.station.trigger_port:
+            check_trigger_box(wish.station.trigger_port)

@@ -1,0 +1,91 @@
+"""A real `playlab` process in a real window, followed through its store as the console would."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.geometry import Box
+from participants_db.records import read_record
+from participants_db.sessions import find_session
+from participants_db.store import open_store
+from tests.support.display import wait_for
+
+PAST_THE_DOUBLE_CLICK_S = 0.45
+
+
+class LabSession:
+    """`with LabSession(display, db, "P1").start("run", ...) as lab:`; leaving the block kills the process."""
+
+    def __init__(self, display, db, code, **popen):
+        self.display, self.db, self.code, self._popen = display, db, code, popen
+        self.process = None
+        self._seen_ms = -1.0
+
+    def start(self, *words):
+        if (record := self.record()) and record.events:
+            self._seen_ms = max(event.time_ms for event in record.events)
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "app", *map(str, words), "--db", str(self.db)],
+            **{"env": self.display.env, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            | self._popen,
+        )
+        return self
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def output(self):
+        """What the process printed, once it has ended well."""
+        printed = self.process.communicate(timeout=90)[0]
+        assert self.process.returncode == 0, printed
+        return printed
+
+    def record(self):
+        with suppress(PlaylabError), open_store(self.db) as store:
+            return read_record(store, find_session(store, self.code))
+        return None
+
+    def until(self, condition, what):
+        """The first true value of `condition(record)`."""
+
+        def check():
+            ended = self.process.poll() is not None
+            value = (record := self.record()) and condition(record)
+            assert value or not ended, f"ended before {what}: {self.process.stdout.read()}"
+            return value
+
+        return wait_for(check, what)
+
+    def next_event(self, kind, **data):
+        def fresh(record):
+            found = (
+                e for e in record.named(kind) if e.time_ms > self._seen_ms and data.items() <= e.data.items()
+            )
+            return next(found, None)
+
+        event = self.until(fresh, f"{kind} {data}")
+        self._seen_ms = event.time_ms
+        return event
+
+    def screen(self, name):
+        """Waits for the next screen of this name, and returns its buttons."""
+        event = self.next_event("screen", name=name)
+        time.sleep(PAST_THE_DOUBLE_CLICK_S)
+        return {value: Box(*box) for value, box in event.data.get("buttons", {}).items()}
+
+    def press(self, name, button="next"):
+        self.display.click(*self.screen(name)[button].centre)
+
+    def choose(self, trial, label):
+        self.next_event("trial_onset", trial=trial)
+        self.display.click(*self.record().aois[f"move_{label}"].centre)
+        self.next_event("feedback", trial=trial)
