@@ -51,7 +51,6 @@ def sample_row(event: dict[str, Any], to_perf_counter: float) -> tuple[float, ..
 
 def _launch(device_class: str, settings: dict[str, Any], screen: int) -> Any:
     from psychopy.iohub import client
-    from psychopy.iohub.client.connect import launchHubServer
 
     def start_on_loopback(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
         # -P keeps this folder's modules from hiding the packages of the same names.
@@ -64,7 +63,9 @@ def _launch(device_class: str, settings: dict[str, Any], screen: int) -> Any:
         "override_using_psycho_settings": False,
     }
     tracker = {"event_buffer_length": 2048, **settings, "name": "tracker"}
-    return launchHubServer(Display=display, **{device_class: tracker})
+    # launchHubServer would take the display's units only from a window.
+    devices = {"Display": display, "Experiment": {}, "Keyboard": {}, "Mouse": {}, device_class: tracker}
+    return client.ioHubConnection({"monitor_devices": devices})
 
 
 def _relay(pipe: Connection, hub: Any) -> None:
