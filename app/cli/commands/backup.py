@@ -1,0 +1,52 @@
+import argparse
+from pathlib import Path
+
+from app.cli.options import Commands, add_command, add_db
+from experiment_protocols.errors import PlaylabError
+
+_NEWEST = "newest"
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "backup", run, "Make a verified copy of the store, or bring one back")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--out", type=Path, metavar="DIR", help="default: the folder beside the store")
+    choice.add_argument(
+        "--restore",
+        nargs="?",
+        const=_NEWEST,
+        metavar="FILE",
+        help="set the store aside and put this backup, or the newest, in its place",
+    )
+    add_db(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.restore:
+        _restore(args.db, None if args.restore == _NEWEST else Path(args.restore).expanduser().resolve())
+    else:
+        _back_up(args.db, args.out)
+
+
+def _back_up(db: str | None, folder: Path | None) -> None:
+    from tqdm import tqdm
+
+    from participants_db.backup import back_up
+    from participants_db.store import open_store
+
+    with open_store(db) as store, tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False) as bar:
+        copy = back_up(store, "manual", folder, lambda share: bar.update(int(100 * share) - bar.n))
+    print(f"Copied {store} to {copy}, and verified the copy.")
+
+
+def _restore(db: str | None, backup: Path | None) -> None:
+    from participants_db.backup import restore
+    from participants_db.store import is_url, store_path
+
+    if is_url(db):
+        raise PlaylabError("Only a file can be restored. Fill a server's store with `playlab merge BACKUP`.")
+    backup, aside = restore(store_path(db), backup)
+    print(f"Restored {store_path(db)} from {backup}.")
+    if aside:
+        print(f"What was there is kept as {aside}.")
+    print("Sessions, payments and erasures made since that backup are not in it.")

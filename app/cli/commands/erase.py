@@ -1,0 +1,60 @@
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from app.cli.options import Commands, add_command, add_db
+from experiment_protocols.codes import code_key
+from experiment_protocols.errors import PlaylabError
+
+if TYPE_CHECKING:
+    from participants_db.sessions import Session
+    from participants_db.store import Store
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "erase", run, "Remove a person's data for good")
+    parser.add_argument("code", metavar="CODE")
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+    parser.add_argument("--backups", action="store_true", help="erase them from the backups too")
+    add_db(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from participants_db import erasure
+    from participants_db.sessions import find_session, session_or_none
+    from participants_db.store import open_store
+
+    with open_store(args.db, write=True, recording=False) as store:
+        unfinished = erasure.unwiped(store) or (args.backups and erasure.leftovers(store).backups)
+        if unfinished and not session_or_none(store, args.code):
+            erasure.refuse_while_recording(store, "Erasing")
+            erasure.wipe(store)
+            print(f"{args.code} is not in {store}. Finished the earlier erasures.")
+        else:
+            session = find_session(store, args.code)
+            if not args.yes:
+                _confirm(store, session)
+            print(f"Erasing {session.code} and rewriting the store…", flush=True)
+            erasure.erase(store, session)
+            print(f"{session.code} is erased from {store}. Any payment stays in the ledger, without a name.")
+        if args.backups:
+            erasure.erase_from_backups(store)
+        backups, unreachable = erasure.leftovers(store)
+    if backups:
+        remedy = "Delete them" if args.backups else "Repeat this with --backups, or delete them"
+        print(f"These backups still hold erased data. {remedy}:", *backups, sep="\n  ")
+    if unreachable:
+        print("These backup folders are not connected, and could not be checked:", *unreachable, sep="\n  ")
+    print("Exports, reports and other stations' stores keep their own copies.")
+
+
+def _confirm(store: "Store", session: "Session") -> None:
+    from participants_db.payments import accounts
+
+    if not sys.stdin.isatty():
+        raise PlaylabError(f"Erasing {session.code} cannot be undone. Add --yes to go ahead.")
+    if (account := accounts(store, [session])[0]).owed > 0:
+        print(f"{session.code} is still owed {session.protocol.payment.written(account.owed)}.")
+    print("Erasing cannot be undone. Type the code again to go ahead: ", end="", flush=True)
+    if code_key(sys.stdin.readline()) != code_key(session.code):
+        raise PlaylabError(f"That is not {session.code}, so nothing was erased.")

@@ -1,0 +1,51 @@
+import argparse
+from contextlib import ExitStack
+
+from app.cli.options import Commands, add_command, add_db
+from experiment_protocols.errors import PlaylabError
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "merge", run, "Gather stations' stores into --db, a file or a PostgreSQL URL"
+    )
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="another store or a backup; only read")
+    parser.add_argument("--suffix", default="", metavar="B", help="take a clashing code in as CODE-B")
+    parser.add_argument(
+        "--replace",
+        action="append",
+        default=[],
+        metavar="CODE",
+        help="take the source's recording of a session that both stores continued",
+    )
+    add_db(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from analysis.progress import progress
+    from participants_db.merge import Remedies, merge
+    from participants_db.store import open_store, open_untouched
+
+    problems = []
+    with ExitStack() as stores:
+        sources = [stores.enter_context(open_untouched(source)) for source in args.sources]
+        target = stores.enter_context(open_store(args.db, create=True, recording=False))
+        for source in sources:
+            outcome = merge(
+                target, source, Remedies(args.suffix, args.replace), lambda rows: progress(rows, "Merging")
+            )
+            print(f"{source} into {target}", *outcome.news(), sep="\n  ")
+            if outcome.clashing:
+                problems.append(
+                    f"Left out of {source}, because other people have these codes: "
+                    f"{', '.join(outcome.clashing)}. "
+                    "Merge it again with --suffix and an unused letter, such as --suffix B."
+                )
+            if outcome.diverged:
+                problems.append(
+                    f"Continued both here and in {source}, and left as they were: "
+                    f"{', '.join(outcome.diverged)}. "
+                    "Take the source's with --replace CODE, or keep this one by doing so the other way."
+                )
+    if problems:
+        raise PlaylabError("\n".join(problems))

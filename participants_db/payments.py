@@ -1,0 +1,157 @@
+"""The ledger. Entries are only ever added, and amounts are minor units such as cents."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from experiment_protocols.errors import PlaylabError
+from participants_db.enrolment import utc_now
+from participants_db.notes import typed_text
+from participants_db.schema import names, payments, sessions, trials
+from participants_db.sessions import Session, find_session, list_sessions
+from participants_db.store import Store
+
+MAX_NAME_LENGTH = 120
+_TAKEN_BACK = "-BACK"  # the same in every store, so that a merge never takes a payment back twice
+
+
+class Entry(NamedTuple):
+    receipt: str
+    paid_at: str  # only the day, once the person is erased
+    currency: str
+    decimals: int
+    minor_units: int
+    points: int | None
+    code: str | None  # None once the person is erased
+    name: str | None
+    taken_back: bool
+
+    @property
+    def amount(self) -> Decimal:
+        return Decimal(self.minor_units).scaleb(-self.decimals)
+
+    @property
+    def stands(self) -> bool:
+        return self.minor_units > 0 and not self.taken_back
+
+
+class Account(NamedTuple):
+    session: Session
+    points: int
+    paid: int
+
+    @property
+    def due(self) -> int:
+        return amount_due(self.session, self.points)
+
+    @property
+    def owed(self) -> int:
+        """Below 0 where two stores have both paid."""
+        return self.due - self.paid
+
+    @property
+    def payable(self) -> bool:
+        return self.owed > 0 and self.session.progress != "running"
+
+
+def amount_due(session: Session, points: int) -> int:
+    """Whoever came earns the show-up fee and their points so far, even if they left or were excluded."""
+    came = session.progress != "enrolled" or session.dismissal in ("dropped_out", "excluded")
+    return session.protocol.payment.due(points) if session.kind == "participant" and came else 0
+
+
+def accounts(store: Store, of: Iterable[Session] | None = None) -> list[Account]:
+    everyone = list_sessions(store) if of is None else of
+    with store.reading() as connection:
+        points, paid = _points_and_paid(connection)
+    return [Account(session, points.get(session.id, 0), paid.get(session.id, 0)) for session in everyone]
+
+
+def pay(store: Store, code: str, minor_units: int, name: str = "") -> Entry:
+    """Records what is still owed. `minor_units` is the sum that the payer saw, and must still be right."""
+    session = find_session(store, code)
+    terms, name = session.protocol.payment, name.strip() and typed_text(name, "A name", MAX_NAME_LENGTH)
+    if session.kind != "participant":
+        raise PlaylabError(f"{session.code} is of the kind {session.kind}. Only participants are paid.")
+    if session.progress == "running":
+        raise PlaylabError(f"{session.code} is still playing. Let the session end, or stop it.")
+    with store.writing() as connection:
+        points, paid = _points_and_paid(connection)
+        account = Account(session, points.get(session.id, 0), paid.get(session.id, 0))
+        _check_sum(account, minor_units)
+        now = utc_now()
+        receipt = f"{now[:10].replace('-', '')}-{secrets.token_hex(4).upper()}"
+        row = {"receipt": receipt, "session_id": session.id, "paid_at": now, "points": account.points}
+        money = {"currency": terms.currency, "decimals": terms.decimals, "amount": minor_units}
+        connection.execute(insert(payments), row | money)
+        if name:
+            connection.execute(delete(names).filter_by(session_id=session.id))
+            connection.execute(insert(names).values(session_id=session.id, name=name))
+    return find_entry(store, receipt)
+
+
+def take_back(store: Store, receipt: str) -> None:
+    """Cancels a payment that was entered by mistake or handed back, with an entry of the opposite sum."""
+    with store.writing() as connection:
+        found = connection.execute(
+            select(payments).where(payments.c.receipt.in_([receipt, receipt + _TAKEN_BACK]))
+        )
+        rows = found.all()
+        if len(rows) != 1 or rows[0].amount < 0:
+            raise PlaylabError(f"The payment {receipt} is not in the ledger, or was taken back already.")
+        opposite = {"receipt": receipt + _TAKEN_BACK, "paid_at": utc_now(), "amount": -rows[0].amount}
+        connection.execute(insert(payments), rows[0]._asdict() | opposite)
+
+
+def ledger(store: Store) -> list[Entry]:
+    """Oldest first."""
+    ours = payments.c
+    query = (
+        select(ours.receipt, ours.paid_at, ours.currency, ours.decimals, ours.amount, ours.points)
+        .add_columns(sessions.c.code, names.c.name)
+        .select_from(payments.outerjoin(sessions).outerjoin(names))
+    )
+    with store.reading() as connection:
+        rows = sorted(connection.execute(query), key=lambda row: (row.paid_at, row.points or 0, row.receipt))
+    receipts = {row.receipt for row in rows}
+    return [Entry._make((*row, row.receipt + _TAKEN_BACK in receipts)) for row in rows]
+
+
+def find_entry(store: Store, receipt: str) -> Entry:
+    for entry in ledger(store):
+        if entry.receipt == receipt:
+            return entry
+    raise PlaylabError(f"There is no receipt {receipt} in the ledger. Check the number.")
+
+
+def totals(entries: Iterable[Entry]) -> dict[str, Decimal]:
+    """By currency."""
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for entry in entries:
+        sums[entry.currency] += entry.amount
+    return dict(sums)
+
+
+def _check_sum(account: Account, minor_units: int) -> None:
+    code, written = account.session.code, account.session.protocol.payment.written
+    if account.owed <= 0:
+        cause = f"has been paid {written(account.paid)} already" if account.paid else "has earned nothing"
+        raise PlaylabError(f"{code} {cause}. No payment was recorded.")
+    if minor_units != account.owed:
+        raise PlaylabError(
+            f"{code} is owed {written(account.owed)}, not {written(minor_units)}. No payment was recorded."
+        )
+
+
+def _points_and_paid(connection: Connection) -> tuple[dict[int, int], dict[int, int]]:
+    last_total = select(trials.c.total_points).where(trials.c.session_id == sessions.c.id)
+    points = select(sessions.c.id, last_total.order_by(trials.c.trial.desc()).limit(1).scalar_subquery())
+    paid = select(payments.c.session_id, func.sum(payments.c.amount)).group_by(payments.c.session_id)
+    return (
+        {session_id: total or 0 for session_id, total in connection.execute(points)},
+        {session_id: int(total) for session_id, total in connection.execute(paid)},
+    )
