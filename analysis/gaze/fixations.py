@@ -7,22 +7,19 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.gaze.loops import Loop
+from analysis.gaze.noise import Singles, local_noise
 from analysis.gaze.tracking import HIDING_LOSS_MS, SHORTEST_FIXATION_MS, Floats, is_tracked, usual_step_ms
 from experiment_protocols.geometry import Geometry
 
 FIXATION = np.dtype([("onset_ms", "<f8"), ("offset_ms", "<f8"), ("x_px", "<f8"), ("y_px", "<f8")])
 Fixations = NDArray[np.void]
-Singles = NDArray[np.float32]
 
 PAUSE_MS = 1000  # a longer hole may be followed by another tracker, at another rate
-NOISE_STEP_MS = 6  # trackers' own filters hide the noise between closer samples
-NOISE_STEPS, NOISE_HOP = 45, 15
 SMOOTHING_MS = 8
-PIECE_MS = 40
+PIECE_MS = 35  # under the shortest fixation, so that each has two pieces to measure its drift by
 SAME_PLACE_DEG = 0.5
 WIDEST_DRIFT_DEG = 1.0
 FASTEST_DRIFT_DEG_PER_S = 10
@@ -34,7 +31,7 @@ RING = 256  # room for two smoothing windows
 class Tuning(NamedTuple):
     """The constants fitted to labelled data. tests/benchmarks/fixation_accuracy.py validates them."""
 
-    saccade_deg_per_s: float = 50  # the speed that is half evidence of a saccade
+    saccade_deg_per_s: float = 40  # the speed that is half evidence of a saccade
     settling_ms: float = 10  # how fast that evidence fades
     look_ahead: float = 0.4  # the weight of the step that leaves a sample
     threshold: float = 0.4
@@ -73,27 +70,13 @@ def detect_fixations(
 def _detect(time: Floats, x: Floats, y: Floats, px_per_degree: float, tuning: Tuning) -> Floats:
     step_ms = max(usual_step_ms(time), 2 * SMOOTHING_MS / RING)
     tracked = is_tracked(x, y)
-    noise = _local_noise(x, y, tracked, step_ms)
+    noise = local_noise(x, y, tracked, step_ms, WIDEST_DRIFT_DEG * px_per_degree)
     gaze = _Gaze(time, x, y, tracked, noise, step_ms, px_per_degree)
     width = max(1, round(SMOOTHING_MS / step_ms))
     evidence = _saccade_evidence(time, gaze, width, float(tuning.saccade_deg_per_s))
     fading = math.exp(-step_ms / tuning.settling_ms)
     pieces = _resting_pieces(evidence, gaze, fading, tuning.look_ahead, tuning.threshold)
     return _join(pieces, px_per_degree, step_ms)
-
-
-def _local_noise(x: Floats, y: Floats, tracked: NDArray[np.bool_], step_ms: float) -> Singles:
-    """A running median of second differences, which smooth movement and the odd saccade leave alone."""
-    stride = max(1, round(NOISE_STEP_MS / step_ms))
-    chosen = np.flatnonzero(tracked[::stride]) * stride
-    if len(chosen) < 3:
-        return np.zeros(len(x), np.float32)
-    bends = np.diff(x[chosen].astype(np.float32), 2) ** 2 + np.diff(y[chosen].astype(np.float32), 2) ** 2
-    windows = sliding_window_view(np.pad(bends, NOISE_STEPS // 2, "reflect"), NOISE_STEPS)[::NOISE_HOP]
-    medians = np.sort(windows, axis=1)[:, NOISE_STEPS // 2]
-    borders = chosen[NOISE_HOP // 2 + 1 :: NOISE_HOP][: len(medians) - 1]
-    # A second difference has six times a sample's variance, and its square's median is ln 2 of its mean.
-    return np.repeat(medians / (6 * math.log(2)), np.diff(borders, prepend=0, append=len(x)))
 
 
 @Loop
@@ -167,7 +150,8 @@ def _join(pieces: Floats, px_per_degree: float, step_ms: float) -> Floats:
                 total, samples, last = total + complex(sum_x, sum_y), samples + size, other
         head, tail = pieces[first], pieces[last]
         travel = (tail[2] / tail[4] - head[2] / head[4]) ** 2 + (tail[3] / tail[4] - head[3] / head[4]) ** 2
-        drift = FASTEST_DRIFT_DEG_PER_S * px_per_degree * (tail[1] - head[0]) / 1000
+        between_ms = (tail[0] + tail[1] - head[0] - head[1]) / 2
+        drift = max(SAME_PLACE_DEG, FASTEST_DRIFT_DEG_PER_S * between_ms / 1000) * px_per_degree
         slow = travel <= drift**2 + CHANCE * head[5] * (1 / head[4] + 1 / tail[4])
         if slow and min(tail[1] - head[0], samples * step_ms) >= SHORTEST_FIXATION_MS:
             fixations[count] = (head[0], tail[1], total.real / samples, total.imag / samples)
