@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -8,4 +9,5 @@ Item = TypeVar("Item")
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
     """The items, with a bar on standard error once the work has taken two seconds."""
-    return tqdm(items, desc=label, total=total, delay=2, mininterval=0.5, leave=False)
+    interval_s = 0.5 if sys.stderr.isatty() else 5  # a log keeps every redraw
+    return tqdm(items, desc=label, total=total, delay=2, mininterval=interval_s, leave=False)

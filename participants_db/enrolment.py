@@ -14,6 +14,7 @@ from experiment_protocols.counterbalance import cell_for_slot
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import RULES_VERSION, Protocol
 from experiment_protocols.station import Station
+from participants_db.retired_codes import highest_erased_number
 from participants_db.schema import sessions
 from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
 from participants_db.store import Store
@@ -101,4 +102,4 @@ def _free_code(connection: Connection, kind: Kind, station: Station) -> str:
     key = code_key(prefix)
     used = connection.scalars(select(sessions.c.code_key).where(sessions.c.code_key.startswith(key)))
     numbers = [int(ending) for code in used if (ending := code[len(key) :]).isdecimal()]
-    return f"{prefix}{max(numbers, default=0) + 1:03d}"
+    return f"{prefix}{max([*numbers, highest_erased_number(connection, key)]) + 1:03d}"

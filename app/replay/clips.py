@@ -75,7 +75,8 @@ class DilemmaClips:
         pace = (
             "at a nominal pace" if modelled else f"chosen after {timing.choice_ms - timing.onset_ms:,.0f} ms"
         )
-        caption = f"trial {played.trial}{' (training)' * played.training} · {played.choice} against {played.opponent_choice}, {pace}"
+        moves = f"{played.choice} against {played.opponent_choice}"
+        caption = f"trial {played.trial}{' (training)' * played.training} · {moves}, {pace}"
 
         def draw(frame: int) -> tuple[Image.Image, str]:
             now = timing.onset_ms + frame * 1000 / FPS

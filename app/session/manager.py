@@ -130,7 +130,7 @@ class Manager:
             return
         self._introduce("dilemma_instructions", self._dilemma_instructions)
         with EyeTracking(self._pages, self._sitting) as eyes:
-            eyes.prepare(resumed=bool(self._record.trials))
+            eyes.prepare(self._record)
             if not self._sitting.skip_intro:
                 self._show("dilemma_ready")
             DilemmaTask(self._pages, self._view(), match, eyes).play()

@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from PIL import ImageGrab
 
 
 class Display:
@@ -28,9 +29,11 @@ class Display:
         self.xdotool("type", "--delay", 40, "--", text)
 
     def screenshot(self):
-        from PIL import ImageGrab
-
         return ImageGrab.grab(xdisplay=self.name)
+
+    def shows(self, box):
+        """Whether anything is drawn in the box."""
+        return len(self.screenshot().crop((box.left, box.top, box.right, box.bottom)).getcolors(2**16)) > 2
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A real `playlab` process in a real window, followed through its store as the console would."""
 
+import os
 import subprocess
 import sys
 import time
@@ -15,6 +16,20 @@ from tests.support.display import wait_for
 PAST_THE_DOUBLE_CLICK_S = 0.45
 
 
+def ordinary_user(folder):
+    """The words that run a command without root's rights, with `folder` as its home."""
+    folder.chmod(0o777)
+    home = ["env", f"HOME={folder}"]
+    if os.geteuid():
+        return home
+    # It keeps only the right to read, since the interpreter may lie in root's own folder.
+    reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    for parent in folder.parents:
+        if parent.name.startswith(("pytest-", "popen-")):
+            parent.chmod(0o755)
+    return ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *reading, *home]
+
+
 class LabSession:
     """`with LabSession(display, db, "P1").start("run", ...) as lab:`; leaving the block kills the process."""
 
@@ -27,7 +42,15 @@ class LabSession:
         if (record := self.record()) and record.events:
             self._seen_ms = max(event.time_ms for event in record.events)
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "app", *map(str, words), "--db", str(self.db)],
+            [
+                *ordinary_user(self.db.parent),
+                sys.executable,
+                "-m",
+                "app",
+                *map(str, words),
+                "--db",
+                str(self.db),
+            ],
             **{"env": self.display.env, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
             | self._popen,
         )
