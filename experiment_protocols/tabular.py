@@ -68,18 +68,20 @@ def read_text(path: Path | str, max_mb: int = 50) -> str:
     return _decode(Path(path), _read_bytes(Path(path), max_mb))
 
 
-def _read_bytes(path: Path, max_mb: int) -> bytes:
+def read_start(path: Path, byte_count: int) -> bytes:
+    """A file's first bytes, unpacked if it is gzipped."""
     if not path.exists() or path.is_dir():
         raise PlaylabError(f"{path} is not a file. Check the path.")
-    limit = max_mb * MEGABYTE
-    if path.stat().st_size > limit:
-        raise _too_large(path, f"{max_mb} MB")
     with path.open("rb") as file:
         try:
-            data = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(limit + 1)
+            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(byte_count)
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise PlaylabError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
-    if len(data) > limit:
+
+
+def _read_bytes(path: Path, max_mb: int) -> bytes:
+    limit = max_mb * MEGABYTE
+    if (path.is_file() and path.stat().st_size > limit) or len(data := read_start(path, limit + 1)) > limit:
         raise _too_large(path, f"{max_mb} MB")
     return data
 

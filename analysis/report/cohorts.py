@@ -1,27 +1,33 @@
 """Who is analysed, and with whom."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from experiment_protocols.protocol import Protocol, Task
+from analysis.tables.fingerprints import fingerprint, task_settings
+from experiment_protocols.protocol import Protocol
 from participants_db.sessions import Session
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PEOPLE = {"participant": "participant", "pilot": "pilot participant", "simulated": "simulated participant"}
 LEFT_OUT = ("excluded", "no_show", "declined", "enrolled")
 
+Tables = Mapping[str, "pd.DataFrame"]
+
 
 @dataclass(frozen=True)
 class Cohort:
-    """People of one kind who met one task under the same settings."""
+    """People of one kind who met one part of the study under the same settings."""
 
-    task: Task
+    part: str
     sessions: list[Session]
     label: str
-    """What tells it from the task's other cohorts. Empty for a study's only real participants."""
+    """What tells it from the part's other cohorts. Empty for a study's only real participants."""
     own_settings: dict[str, Any]
-    """The settings in which the task's cohorts of this kind differ."""
+    """The settings in which the part's cohorts of this kind differ."""
 
     @property
     def protocol(self) -> Protocol:
@@ -42,12 +48,15 @@ class Cohort:
     def title(self, subject: str) -> str:
         return f"{subject}: {self.label}" if self.label else subject
 
+    def rows(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        return table[table["participant"].isin(self.codes)]
+
     def pooled_differences(self) -> list[str]:
         """What differs among its sessions without changing the task's rules, such as a mended text."""
-        other_task = "platformer" if self.task == "dilemma" else "dilemma"
+        shared = dict.fromkeys(("name", "language", "tasks", "payment", "tracking", "texts"), True)
+        wanted: dict[str, Any] = shared | {self.part: {"comprehension", "example"}}
         protocols = {id(session.protocol): session.protocol for session in self.sessions}.values()
-        dumps = (protocol.model_dump(exclude={other_task, "questionnaire"}) for protocol in protocols)
-        return _differing([dict(_flatten(dump)) for dump in dumps])
+        return _differing([dict(_flatten(protocol.model_dump(include=wanted))) for protocol in protocols])
 
 
 def analysed(sessions: Iterable[Session]) -> list[Session]:
@@ -55,42 +64,26 @@ def analysed(sessions: Iterable[Session]) -> list[Session]:
     return [session for session in sessions if session.kind in PEOPLE and session.status not in LEFT_OUT]
 
 
-def cohorts(sessions: Iterable[Session], task: Task) -> list[Cohort]:
-    taking_part = [session for session in analysed(sessions) if task in session.protocol.tasks]
+def cohorts(sessions: Iterable[Session], part: str) -> list[Cohort]:
+    """`part` is "dilemma", "platformer" or "questionnaire"."""
+    taking_part = [session for session in analysed(sessions) if fingerprint(session, part)]
     return [
         cohort
         for kind in PEOPLE
-        for cohort in _cohorts_of_kind([session for session in taking_part if session.kind == kind], task)
+        for cohort in _cohorts_of_kind([session for session in taking_part if session.kind == kind], part)
     ]
 
 
-def _cohorts_of_kind(sessions: list[Session], task: Task) -> Iterator[Cohort]:
-    groups: dict[str, list[Session]] = defaultdict(list)
-    keys: dict[tuple[int, int], str] = {}  # sessions share their protocol objects
+def _cohorts_of_kind(sessions: list[Session], part: str) -> Iterator[Cohort]:
+    groups = defaultdict(list)
     for session in sessions:
-        identity = id(session.protocol), session.rules_version
-        if identity not in keys:
-            keys[identity] = repr(sorted(_settings(session, task).items()))
-        groups[keys[identity]].append(session)
-    settings = [_settings(members[0], task) for members in groups.values()]
+        groups[fingerprint(session, part)].append(session)
+    settings = [dict(_flatten(task_settings(members[0], part) or {})) for members in groups.values()]
     differing = _differing(settings)
-    for number, (members, own) in enumerate(zip(groups.values(), settings, strict=True), 1):
+    for (name, members), own in zip(groups.items(), settings, strict=True):
         who = [] if members[0].kind == "participant" else [f"{PEOPLE[members[0].kind]}s"]
-        which = [f"settings {number} ({own['protocol']})"] if differing else []
-        yield Cohort(task, members, ", ".join(who + which), {key: own.get(key) for key in differing})
-
-
-def _settings(session: Session, task: Task) -> dict[str, Any]:
-    protocol = session.protocol
-    own = getattr(protocol, task).model_dump(exclude={"comprehension", "example"})
-    if task == "dilemma":
-        own["payment"] = {
-            "per_point": protocol.payment.per_point.normalize(),
-            "currency": protocol.payment.currency,
-        }
-    else:
-        own["versions"] = {name: own["versions"][name] for name in own["play"]}
-    return {"protocol": protocol.name, "rules_version": session.rules_version, **dict(_flatten(own))}
+        which = [f"protocol {members[0].protocol.name}, settings {name}"] if len(groups) > 1 else []
+        yield Cohort(part, members, ", ".join(who + which), {key: own.get(key) for key in differing})
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

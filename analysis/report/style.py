@@ -1,21 +1,31 @@
 """One look for every figure: sized for a journal page, and legible in grey and to colour-blind readers."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 PAGE_WIDTH_IN = 6.5
 PNG_DPI = 300
+COLUMN_WIDTH_IN = 4.5
+FONT = "DejaVu Sans"
 INK, GREY, PALE = "#1d2329", "#6b747d", "#dde2e6"
 # Okabe and Ito's colours.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1d2329", "#8c8c8c")
 MARKERS = "osD^vP*X"
+CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 
 _SETTINGS = {
-    "font.family": "DejaVu Sans",
+    "font.family": FONT,
     "font.size": 8.5,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
@@ -61,3 +71,51 @@ def plot_means(axes: Axes, x: ArrayLike, table: ArrayLike, series: int = 0, labe
     axes.errorbar(
         x, means, errors, color=colour(series), marker=marker, capsize=2.5, elinewidth=0.9, label=label
     )
+
+
+def plot_bars(axes: Axes, x: ArrayLike, table: ArrayLike, series: int = 0, label: str | None = None) -> None:
+    """As `plot_means`, for categories that have no order. Bars are 0.38 wide, so that two fit a place."""
+    means, errors = means_and_errors(table)
+    edges = {"capsize": 2.5, "elinewidth": 0.9, "ecolor": INK}
+    axes.bar(x, means, 0.38, yerr=errors, color=(COLOURS[0], COLOURS[4])[series], error_kw=edges, label=label)
+
+
+def name_ticks(axes: Axes, names: Sequence[str]) -> None:
+    """Names at 0, 1, 2 and so on, slanted where they would collide."""
+    crowded = max(map(len, names)) * len(names) > 8 * axes.figure.bbox.width / axes.figure.dpi
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axes.set_xticks(range(len(names)), names, **slant)
+
+
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+
+
+def can_draw(text: str) -> bool:
+    """The figures' font covers Latin, Greek and Cyrillic, but not Chinese, for one."""
+    font = font_manager.get_font(font_manager.findfont(FONT))
+    return all(font.get_char_index(ord(letter)) for letter in text)
+
+
+def plot_grid(
+    axes: Axes,
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    written: Callable[[float], str],
+) -> QuadMesh:
+    """A matrix as shaded cells that also show their values. NaN stays blank."""
+    top = np.nanmax(values)
+    places = np.arange(len(columns)), np.arange(len(rows))
+    mesh = axes.pcolormesh(*places, values, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=1)
+    for row, column in np.argwhere(~np.isnan(values)):
+        ink = "white" if values[row, column] > 0.6 * top else INK
+        axes.text(
+            column, row, written(values[row, column]), color=ink, fontsize=7.5, in_layout=False, **CENTRED
+        )
+    axes.set_xticks(places[0], columns)
+    axes.set_yticks(places[1], rows)
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return mesh

@@ -32,11 +32,11 @@ class IndependentT:
     """Centred on the means, as in SPSS."""
 
 
-def one_sample_t(values: ArrayLike, against: float = 0.0) -> TTest:
+def one_sample_t(values: ArrayLike, against: float = 0.0, what: str = "values") -> TTest:
     values = present(values)
     n = len(values)
-    require(n > 1, "there are fewer than two values")
-    require(varies(values), "the values do not vary")
+    require(n > 1, f"there are fewer than two {what}")
+    require(varies(values), f"the {what} do not vary")
     difference, sd = values.mean() - against, values.std(ddof=1)
     effect = difference / sd, d_interval(difference / sd * n**0.5, n - 1, n**-0.5)
     return _t_test(difference, sd / n**0.5, n - 1, effect)

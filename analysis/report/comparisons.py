@@ -1,0 +1,65 @@
+"""Comparisons that several sections make, each written up in the same way."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.report.blocks import Section
+from analysis.statistics import apa
+from analysis.statistics.anova import repeated_measures_anova
+from analysis.statistics.descriptives import describe
+from analysis.statistics.means import one_sample_t
+
+
+def by_participant(rows: pd.DataFrame, level: str, value: str, summary: str = "mean") -> pd.DataFrame:
+    """A row a participant and a column a level."""
+    return rows.groupby(["participant", level])[value].agg(summary).unstack().astype(float)
+
+
+def descriptives_rows(wide: pd.DataFrame, digits: int = 2) -> list[list[str]]:
+    """For each level, its name and the cells under apa.DESCRIPTIVES_HEADER."""
+    return [
+        [str(level), *apa.descriptives_row(describe(values) if values.notna().any() else None, digits)]
+        for level, values in wide.items()
+    ]
+
+
+def left_out_sentence(wide: pd.DataFrame) -> str:
+    incomplete = int(wide.isna().any(axis=1).sum())
+    return (
+        f"The test leaves out {apa.count(incomplete, 'participant')} with a missing value."
+        if incomplete
+        else ""
+    )
+
+
+def within_anova(
+    section: Section, wide: pd.DataFrame, measure: str, factor: str, table: bool = False
+) -> None:
+    with section.attempt(f"The ANOVA on {measure}"):
+        anova = repeated_measures_anova(wide)
+        verdict = apa.differed(anova.within[anova.correction].p)
+        section.paragraph(
+            f"In a repeated-measures ANOVA, {measure} {verdict} by {factor}, {apa.corrected_f(anova, anova.within)}.",
+            left_out_sentence(wide),
+        )
+        if table:
+            rows = apa.anova_rows(anova, factor.capitalize())
+            section.table(
+                f"ANOVA on {measure}", apa.ANOVA_HEADER, rows, apa.sphericity(anova), label_columns=2
+            )
+
+
+def trend(section: Section, rows: pd.DataFrame, measure: str, step: str, digits: int) -> None:
+    """Tests each participant's slope of the column y on the column x against zero."""
+    rows = rows.dropna(subset=["x", "y"])
+    x, y = (rows[name] - rows.groupby("participant")[name].transform("mean") for name in "xy")
+    spread = (x * x).groupby(rows.participant).sum()
+    slopes = (x * y).groupby(rows.participant).sum() / spread.where(~np.isclose(spread, 0))
+    with section.attempt(f"The trend in {measure}"):
+        test = one_sample_t(slopes, what="individual slopes")
+        direction = "rose" if test.difference > 0 else "fell"
+        section.paragraph(
+            f"{measure.capitalize()} {direction if test.p < apa.ALPHA else 'showed no significant linear trend'}:",
+            f"the participants' mean slope was {apa.number(test.difference, digits)} {step},",
+            f"95% CI {apa.interval(test.ci95, digits)}, {apa.t_test(test)}.",
+        )

@@ -1,0 +1,138 @@
+"""The dilemma's choices and response times."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from analysis.report import style
+from analysis.report.attention import attention
+from analysis.report.blocks import Section
+from analysis.report.cohorts import Cohort, Tables
+from analysis.report.comparisons import by_participant, descriptives_rows, trend, within_anova
+from analysis.report.methods import MOST_INDICES, dilemma_method
+from analysis.report.people import sample_sentence
+from analysis.statistics import apa
+from analysis.statistics.descriptives import describe
+from analysis.statistics.means import paired_t
+from analysis.study import Study
+from experiment_protocols.dilemma.settings import DilemmaSettings
+
+INDEX_BAND = 0.2
+BLOCKS = 10
+ERROR_BARS = "Bars show one standard error across participants."
+
+
+def dilemma_section(_: Study, tables: Tables, cohort: Cohort) -> Section:
+    section = Section(cohort.title("Prisoner's Dilemma"), simulated=cohort.simulated)
+    settings = cohort.protocol.dilemma
+    banded = len({round(game.ci, 2) for game in settings.games}) > MOST_INDICES
+    every_trial = cohort.rows(tables["dilemma_trials"])
+    every_trial = every_trial.assign(
+        cooperated=(every_trial.choice == "C").astype(float),
+        level=(
+            (np.floor(every_trial.ci / INDEX_BAND + 1e-9) + 0.5) * INDEX_BAND if banded else every_trial.ci
+        ).round(2),
+        rt_s=(every_trial.rt_ms / 1000).where(every_trial.shown_again == 0),
+    )
+    trials = every_trial[every_trial.training == 0]
+    dilemma_method(section, cohort, sample_sentence(tables, cohort, trials.participant))
+    if trials.empty:
+        section.notice(
+            "No result could be computed, because nobody made a decision after the training games."
+        )
+        return section
+    _cooperation(section, trials, banded)
+    _response_times(section, trials)
+    _learning(section, every_trial, settings)
+    attention(section, tables, cohort, trials)
+    return section
+
+
+def _cooperation(section: Section, trials: pd.DataFrame, banded: bool) -> None:
+    rates = by_participant(trials, "level", "cooperated")
+    overall = describe(trials.groupby("participant").cooperated.mean())
+    section.heading("Cooperation")
+    section.paragraph(
+        f"Over {apa.count(len(trials), 'analysed decision')}, the cooperation rate was {apa.mean_sd(overall)}.",
+        f"The indices are too many to compare one by one, so they are put in bands of {INDEX_BAND}, named by their middle."
+        if banded
+        else "",
+    )
+    within_anova(section, rates, "cooperation", "index", table=True)
+    slopes = trials.assign(x=trials.ci, y=trials.cooperated)
+    trend(section, slopes, "cooperation over the index", "for each unit of the index", digits=2)
+    figure, [axes] = style.new_figure(width=style.COLUMN_WIDTH_IN)
+    style.plot_means(axes, rates.columns, rates)
+    axes.set(xlabel="Cooperation index", ylabel="Cooperation rate", ylim=(-0.02, 1.02), xticks=rates.columns)
+    section.figure("cooperation-by-index", figure, "Cooperation by index", ERROR_BARS)
+    rows = (row[:-2] for row in descriptives_rows(rates, 3))
+    section.table("Cooperation rate by index", ["Index", *apa.DESCRIPTIVES_HEADER[:-2]], rows)
+
+
+def _response_times(section: Section, trials: pd.DataFrame) -> None:
+    timed = trials.dropna(subset="rt_s")
+    section.heading("Response times")
+    if timed.empty:
+        section.notice("Response times could not be computed, because every game was shown twice.")
+        return
+    shown_again = len(trials) - len(timed)
+    section.paragraph(
+        "Response times run from a game's onset to the click, and each participant counts with their median:",
+        f"{apa.mean_sd(describe(timed.groupby('participant').rt_s.median()))} s.",
+        f"They leave out {apa.count(shown_again, 'game')} shown again after a pause." if shown_again else "",
+    )
+    by_index = by_participant(timed, "level", "rt_s", "median")
+    within_anova(section, by_index, "response time", "index")
+    by_choice = by_participant(timed, "choice", "rt_s", "median").reindex(columns=["C", "D"])
+    with section.attempt("The comparison of response times by choice"):
+        test = paired_t(by_choice.C, by_choice.D)
+        cooperating, defecting = (apa.mean_sd(describe(times)) for _, times in by_choice.dropna().items())
+        section.paragraph(
+            f"Among those who made both moves, the times to cooperate ({cooperating}) and to defect",
+            f"({defecting}) {apa.differed(test.p)}, {apa.t_test(test)}.",
+        )
+    figure, [spread, levels] = style.new_figure(columns=2, height=2.7)
+    longest = math.ceil(timed.rt_s.quantile(0.99, interpolation="higher")) or 1
+    spread.stairs(*np.histogram(timed.rt_s, 40, (0, longest)), fill=True, color=style.colour(0))
+    spread.set(title="A", xlabel="Response time (s)", ylabel="Decisions", xlim=(0, longest))
+    style.whole_ticks(spread.yaxis)
+    style.plot_means(levels, by_index.columns, by_index)
+    levels.set(
+        title="B", xlabel="Cooperation index", ylabel="Median response time (s)", xticks=by_index.columns
+    )
+    levels.set_ylim(0, 1.25 * levels.get_ylim()[1])
+    beyond = int((timed.rt_s > longest).sum())
+    cut = f", without the {beyond} slower than {longest} s" if beyond else ""
+    section.figure(
+        "response-times", figure, "Response times", f"A: all decisions{cut}. B: by index. {ERROR_BARS}"
+    )
+
+
+def _learning(section: Section, every_trial: pd.DataFrame, settings: DilemmaSettings) -> None:
+    trials = every_trial[every_trial.training == 0].assign(x=lambda rows: rows.trial / 10)
+    section.heading("Learning over trials")
+    trend(section, trials.assign(y=trials.cooperated), "cooperation over trials", "in ten games", digits=3)
+    trend(section, trials.assign(y=trials.rt_s), "response time over trials", "s in ten games", digits=3)
+    size = math.ceil(len(settings.games) / BLOCKS)
+    # Blocks are counted from the end of training, so that none holds both kinds of game.
+    block = (every_trial.trial - settings.training_games - 1) // size
+    blocked = every_trial.assign(
+        middle=every_trial.groupby(block).trial.transform(lambda t: (t.min() + t.max()) / 2)
+    )
+    figure, panels = style.new_figure(columns=2, height=2.7)
+    curves = {"Cooperation rate": ("cooperated", "mean"), "Median response time (s)": ("rt_s", "median")}
+    for letter, axes, (label, (column, summary)) in zip("AB", panels, curves.items(), strict=True):
+        wide = by_participant(blocked, "middle", column, summary)
+        if settings.training_games:
+            axes.axvspan(0, settings.training_games + 0.5, color=style.PALE, linewidth=0)
+        style.plot_means(axes, wide.columns, wide)
+        axes.set(title=letter, xlabel="Game", ylabel=label, xlim=(0, len(settings.games) + 0.5))
+        style.whole_ticks(axes.xaxis)
+    panels[0].set_ylim(-0.02, 1.02)
+    panels[1].set_ylim(0, 1.25 * panels[1].get_ylim()[1])
+    training = " The shaded training games are shown only here, and are in no test." * bool(
+        settings.training_games
+    )
+    note = f"Each point is a block of {apa.count(size, 'game')}. {ERROR_BARS}{training}"
+    section.figure("learning", figure, "Cooperation and response time over the games", note)

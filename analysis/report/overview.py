@@ -1,0 +1,76 @@
+"""What the report rests on, and what it leaves out."""
+
+from collections import Counter
+
+from analysis.report.blocks import Section
+from analysis.report.cohorts import Cohort, Tables, analysed, cohorts
+from analysis.statistics import apa
+from analysis.study import Study
+from analysis.tables.participants import KINDS, STATUSES
+
+KIND_NAMES = {"participant": "Participants", "pilot": "Pilots", "simulated": "Simulated", "model": "Models"}
+LONGEST_SETTING = 60
+
+
+def overview_section(study: Study, tables: Tables) -> Section:
+    section = Section("Overview")
+    counts = Counter((session.status, session.kind) for session in study.sessions)
+    kinds = [kind for kind in KINDS if any(kind == found for _, found in counts)]
+    people = analysed(study.sessions)
+    if "simulated" in kinds:
+        section.notice(
+            "This report holds simulated data. Simulated participants are scripts: their results show how the "
+            "analysis works, and say nothing about people."
+        )
+    unverified = tables["platformer_games"].query("verified == 0").participant.unique().tolist()
+    if unverified:
+        section.notice(
+            f"The replay of {apa.listing(unverified)} differs from what was stored during play. "
+            "Run `playlab verify` before you rely on the platformer's results."
+        )
+    section.paragraph(
+        f"The report covers {apa.count(len(study.sessions), 'session')}.",
+        "Each kind of record is analysed on its own." if len(kinds) > 1 else "",
+        "It leaves out training games, and anyone who was excluded, did not consent or never began.",
+        "Anyone who stopped early counts with what they completed; Data quality names them all.",
+        "Tests are two-tailed at α = .05, and are not adjusted for their number unless a table says so.",
+        "An effect size that cannot be negative has a 90% interval, which matches that α; others have 95%.",
+    )
+    rows = [
+        [name, *(counts[status, kind] for kind in kinds)]
+        for status, name in (STATUSES | {"running": "Still running"}).items()
+        if any(counts[status, kind] for kind in kinds)
+    ]
+    rows.append(["Analysed as people", *(sum(session.kind == kind for session in people) for kind in kinds)])
+    section.table("Sessions by kind and status", ["Status", *(KIND_NAMES[kind] for kind in kinds)], rows)
+    for task in ("dilemma", "platformer"):
+        found = cohorts(study.sessions, task)
+        if not found:
+            section.notice(
+                f"There are no results on people in the {task}, because nobody analysed here played it."
+            )
+        _settings_apart(section, task, [cohort for cohort in found if cohort.own_settings])
+    return section
+
+
+def _settings_apart(section: Section, task: str, apart: list[Cohort]) -> None:
+    if not apart:
+        return
+    section.notice(
+        f"The {task} was run under different settings. Each has its own section, and none are pooled."
+    )
+    rows = [
+        [cohort.label if place == 0 else "", key, _shown(value), len(cohort.sessions) if place == 0 else ""]
+        for cohort in apart
+        for place, (key, value) in enumerate(cohort.own_settings.items())
+    ]
+    section.table(
+        f"Where the {task}'s settings differ", ["Section", "Setting", "Value", "n"], rows, label_columns=3
+    )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        joined = ", ".join(map(str, value))
+        return joined if len(joined) <= LONGEST_SETTING else f"Its own {len(value)} rows"
+    return apa.ABSENT if value is None else str(value)[:LONGEST_SETTING]

@@ -1,0 +1,125 @@
+"""Sections as one HTML page that needs no other file, and their figures as SVG and PNG."""
+
+import base64
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from importlib import metadata, resources
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from analysis.progress import progress
+from analysis.report.blocks import Figure, Section
+from analysis.report.style import GREY, PNG_DPI
+from experiment_protocols.errors import PlaylabError
+
+_FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
+_SYMBOLS = r"(?:F|t|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
+_IN_SENTENCE = re.compile(rf"(?<![\w&#;-]){_SYMBOLS}(?=\(\d| (?:=|&lt;|&gt;) )")
+_PIXELS_PER_INCH = 118
+
+
+@dataclass(frozen=True)
+class Picture:
+    file_name: str
+    """Without its suffix."""
+    svg: bytes
+    png: bytes
+    width_px: int
+
+    @property
+    def address(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+@dataclass(frozen=True)
+class Written:
+    page: Path
+    figures_folder: Path
+    figures: int
+
+
+def check_destination(page: Path, overwrite: bool) -> None:
+    """Call this before long work, so that a refusal comes at once."""
+    if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
+        raise PlaylabError(f"{page} is no name for an HTML file. Give one such as report.html.")
+    if not overwrite and (page.exists() or _figure_files(page)):
+        taken = page if page.exists() else _figures_folder(page)
+        raise PlaylabError(f"{taken} already exists. Choose another name, or add --overwrite.")
+
+
+def write_page(page: Path, title: str, sections: Sequence[Section], overwrite: bool = False) -> Written:
+    check_destination(page, overwrite)
+    pictures, folder = _draw_pictures(sections), _figures_folder(page)
+    text = _render(title, sections, pictures)
+    page.parent.mkdir(parents=True, exist_ok=True)
+    for file in _figure_files(page):  # their numbers would no longer match the page's
+        file.unlink()
+    for picture in pictures:
+        folder.mkdir(exist_ok=True)
+        (folder / f"{picture.file_name}.svg").write_bytes(picture.svg)
+        (folder / f"{picture.file_name}.png").write_bytes(picture.png)
+    draft = page.with_name(f".{page.name}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(page)
+    finally:
+        draft.unlink(missing_ok=True)
+    return Written(page, folder, len(pictures))
+
+
+def _figures_folder(page: Path) -> Path:
+    return page.with_name(f"{page.stem}_figures")
+
+
+def _figure_files(page: Path) -> list[Path]:
+    return [file for file in _figures_folder(page).glob("*") if _FIGURE_FILE.fullmatch(file.name)]
+
+
+def _draw_pictures(sections: Sequence[Section]) -> list[Picture]:
+    figures = [
+        (block, section.simulated)
+        for section in sections
+        for block in section.blocks
+        if isinstance(block, Figure)
+    ]
+    return [_picture(number, *figure) for number, figure in enumerate(progress(figures, "Drawing"), 1)]
+
+
+def _picture(number: int, figure: Figure, simulated: bool) -> Picture:
+    drawing = figure.drawing
+    if simulated:
+        drawing.suptitle("Simulated data", x=0.99, ha="right", fontsize=7, style="italic", color=GREY)
+    if engine := drawing.get_layout_engine():
+        # Otherwise each format lays the figure out again, and draws it twice.
+        engine.execute(drawing)
+        drawing.set_layout_engine(None)
+    svg, png = io.BytesIO(), io.BytesIO()
+    drawing.savefig(svg, format="svg", dpi=PNG_DPI // 2, metadata={"Date": None, "Creator": "Playlab"})
+    drawing.savefig(png, format="png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
+    name = f"figure-{number:02d}-{re.sub(r'[^A-Za-z0-9]+', '-', figure.name)[:60]}"
+    return Picture(name, svg.getvalue(), png.getvalue(), round(drawing.get_figwidth() * _PIXELS_PER_INCH))
+
+
+def _render(title: str, sections: Sequence[Section], pictures: Sequence[Picture]) -> str:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {"apa": _typeset, "symbol": _symbol, "kind": lambda block: type(block).__name__}
+    files = resources.files(__package__)
+    template = environment.from_string((files / "page.html").read_text(encoding="utf-8"))
+    style = Markup((files / "page.css").read_text(encoding="utf-8"))
+    subtitle = f"Made on {date.today():%Y-%m-%d} by Playlab {metadata.version('playlab')}"
+    return template.render(title=title, sections=sections, pictures=pictures, subtitle=subtitle, style=style)
+
+
+def _typeset(text: str) -> Markup:
+    marked = _IN_SENTENCE.sub(r"<i>\g<0></i>", str(escape(text)))
+    return Markup(marked.replace("ηp²", "η<sub>p</sub>²"))
+
+
+def _symbol(heading: str) -> Markup:
+    is_symbol = re.fullmatch(f"{_SYMBOLS}|SS|MS|df", heading)
+    return Markup("<i>{}</i>").format(heading) if is_symbol else _typeset(heading)

@@ -1,0 +1,93 @@
+"""Who was left out and why, and how well each session was recorded."""
+
+import pandas as pd
+
+from analysis.report.blocks import Section
+from analysis.report.cohorts import LEFT_OUT, PEOPLE, Tables, analysed
+from analysis.statistics import apa
+from analysis.study import Study
+from analysis.tables.participants import STATUSES
+
+POOR_GAZE_SHARE = 0.5
+
+
+def quality_section(study: Study, tables: Tables) -> Section:
+    kinds = {session.kind for session in study.sessions} & set(PEOPLE)
+    section = Section("Data quality", simulated=kinds == {"simulated"})
+    people = tables["participants"].set_index("participant").query("kind != 'model'")
+    ended = tables["platformer_games"].groupby("participant").success.count()
+    people["games"] = ended.reindex(people.index, fill_value=0)
+    section.heading("Exclusions")
+    _exclusions(section, people)
+    codes = [session.code for session in analysed(study.sessions)]
+    if codes:
+        section.heading("Recording")
+        _recording(section, tables, people.loc[codes])
+    return section
+
+
+def _exclusions(section: Section, people: pd.DataFrame) -> None:
+    unusual = people[people.status != "finished"]
+    left_out = unusual.status.isin(LEFT_OUT)
+    section.paragraph(
+        f"Of {apa.count(len(people), 'session')}, {left_out.sum() or 'none'} had to be left out and "
+        f"{(~left_out).sum() or 'none'} counted with incomplete data.",
+        "Only the experimenter excludes anyone, in the console; the report drops no outliers.",
+    )
+    if len(unusual):
+        statuses = STATUSES | {"running": "Still running"}
+        rows = (
+            [code, row.kind, statuses[row.status], row.exclusion_reason, use, row.trials, row.games]
+            for (code, row), use in zip(
+                unusual.fillna({"exclusion_reason": apa.ABSENT}).iterrows(),
+                left_out.map({True: "Left out", False: "What was completed"}),
+                strict=True,
+            )
+        )
+        header = ["Code", "Kind", "Status", "Reason", "In the analysis", "Decisions", "Games"]
+        section.table("Sessions that were left out or are incomplete", header, rows, label_columns=5)
+
+
+def _recording(section: Section, tables: Tables, people: pd.DataFrame) -> None:
+    def total(table: str, condition: str) -> pd.Series:
+        return (
+            tables[table].query(condition).groupby("participant").size().reindex(people.index, fill_value=0)
+        )
+
+    gaze = tables["trial_gaze"].query("training == 0 and source != 'none'")
+    poor = (gaze.valid_share < POOR_GAZE_SHARE).groupby(gaze.participant).sum()
+    accepted = tables["calibrations"].query("decision == 'accept'")
+    frames = tables["timing"].groupby(["figure", "participant"]).value.sum()
+    missed = frames.get("missed_frames", pd.Series()) / frames.get("frames", pd.Series())
+    drift = tables["drift_checks"].groupby("participant").error_deg.max()
+    measures = {  # with their decimals
+        "Decisions": (people.trials, 0),
+        "Games": (people.games, 0),
+        "Wrong answers": (total("comprehension", "correct == 0"), 0),
+        "Pauses": (total("events", "event == 'paused'") + (people.sittings - 1).clip(lower=0), 0),
+        "Valid gaze (%)": (100 * gaze.groupby("participant").valid_share.mean(), 1),
+        "Poor trials": (poor, 0),
+        "Accuracy (°)": (accepted.groupby("participant").accuracy_deg.max(), 2),
+        "Drift (°)": (drift, 2),
+        "Tracker alarms": (
+            total("events", "event == 'tracker_lost'").where(people.index.isin(gaze.participant)),
+            0,
+        ),
+        "Late frames (%)": (100 * missed, 2),
+    }
+    values = pd.DataFrame({name: column for name, (column, _) in measures.items()}, dtype=float)
+    values = values.reindex(people.index).dropna(axis=1, how="all")
+    sources = gaze.groupby("participant").source.first().reindex(people.index, fill_value="none")
+    rows = (
+        [code, people.kind[code], sources[code], *(apa.number(row[name], measures[name][1]) for name in row)]
+        for code, row in values.to_dict("index").items()
+    )
+    section.table(
+        "Each analysed session",
+        ["Code", "Kind", "Gaze", *values],
+        rows,
+        "Wrong answers are to comprehension questions. Pauses include resumed sessions. A poor trial has valid "
+        f"gaze for under {POOR_GAZE_SHARE:.0%} of its time. Accuracy is that of the worst accepted calibration, "
+        "and drift the largest error at a drift check. A measure that no session has is not shown.",
+        label_columns=3,
+    )

@@ -1,0 +1,25 @@
+import argparse
+from pathlib import Path
+
+from app.cli.options import Commands, add_command, add_db, add_include, add_overwrite
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "report", run, "Write the results as one HTML page, with figures for a paper"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.html", help="the page to write")
+    add_include(parser)
+    add_overwrite(parser)
+    add_db(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from analysis.report.writer import write_report
+    from analysis.study import open_study
+
+    with open_study(args.db, args.include) as study:
+        report = write_report(study, args.out, args.overwrite)
+    print(f"Wrote {report.page} from {study.store}")
+    if report.figures:
+        print(f"Its figures ({report.figures}) are also in {report.figures_folder}, as SVG and PNG.")
