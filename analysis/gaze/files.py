@@ -1,8 +1,6 @@
 """Reads a gaze table or a vendor's file, known by its content and not by its name."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +14,7 @@ from analysis.gaze.tracking import Floats, usual_step_ms
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.gaze import Samples
 from experiment_protocols.table_cells import Table
-from experiment_protocols.tabular import read_table, read_text
+from experiment_protocols.tabular import read_start, read_table, read_text
 
 MAX_MB = 1000
 HEAD_BYTES = 2**16
@@ -95,14 +93,7 @@ def read_gaze(path: Path, screen_px: ScreenSize | None = None) -> Samples:
 
 def _head(path: Path) -> str:
     """Enough of the start to tell the format. The names sought are ASCII, so the encoding does not matter."""
-    if not path.is_file():
-        raise PlaylabError(f"{path} is not a file. Check the path.")
-    with path.open("rb") as file:
-        try:
-            head = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(HEAD_BYTES)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise PlaylabError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
-    return head.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+    return read_start(path, HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
 
 def _layout_named_in(head: str) -> Layout | None:

@@ -31,7 +31,7 @@ RING = 256  # room for two smoothing windows
 class Tuning(NamedTuple):
     """The constants fitted to labelled data. tests/benchmarks/fixation_accuracy.py validates them."""
 
-    saccade_deg_per_s: float = 40  # the speed that is half evidence of a saccade
+    saccade_deg_per_s: float = 45  # the speed that is half evidence of a saccade
     settling_ms: float = 10  # how fast that evidence fades
     look_ahead: float = 0.4  # the weight of the step that leaves a sample
     threshold: float = 0.4

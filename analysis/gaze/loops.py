@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Plain Python gets through about this many in the time that numba takes to load.
-PLAIN_ROWS = 30_000
+PLAIN_ROWS = 300_000
 
 
 class Loop:

@@ -25,8 +25,8 @@ def local_noise(x: Floats, y: Floats, tracked: NDArray[np.bool_], step_ms: float
         return np.zeros(len(x), np.float32)
     points = np.empty(len(chosen), np.complex64)
     points.real, points.imag = x[chosen], y[chosen]
-    bends = np.diff(points, 2)
-    bends = (bends.real**2 + bends.imag**2) / BEND_VARIANCE
+    second = np.diff(points, 2)
+    bends = (second.real**2 + second.imag**2) / BEND_VARIANCE
     reach = max(2, round(BURST_REACH_MS / (stride * step_ms)))
     noise = np.maximum(_steady_noise(bends), _burst_noise(bends, points, reach, drift_px))
     return np.repeat(noise, np.diff(chosen[2:-1], prepend=0, append=len(x)))

@@ -1,5 +1,7 @@
 import argparse
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.cli.options import (
     Commands,
@@ -12,6 +14,10 @@ from app.cli.options import (
 )
 from experiment_protocols.errors import PlaylabError
 
+if TYPE_CHECKING:
+    from experiment_protocols.gaze import Samples
+
+SLOW_FILE_MB = 20
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 20, 10_000
 
 
@@ -35,33 +41,40 @@ def register(commands: Commands) -> None:
         add_overwrite(parser)
 
 
+def _read(args: argparse.Namespace) -> "Samples":
+    from analysis.gaze.files import read_gaze
+
+    if args.file.is_file() and (megabytes := args.file.stat().st_size // 2**20) >= SLOW_FILE_MB:
+        print(f"Reading {megabytes:,} MB from {args.file}...", file=sys.stderr)
+    return read_gaze(args.file, args.screen_px)
+
+
 def _convert(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from analysis.gaze.files import read_gaze
     from analysis.gaze.tables import write_gaze_table
 
     out = new_file(args.out, args.overwrite)
-    samples = read_gaze(args.file, args.screen_px)
+    samples = _read(args)
     write_gaze_table(out, samples)
     print(f"Wrote {len(samples):,} samples to {out}; {np.isnan(samples['x_px']).sum():,} are track loss.")
 
 
 def _fixations(args: argparse.Namespace) -> None:
-    from analysis.gaze.files import read_gaze
     from analysis.gaze.fixations import detect_fixations
     from analysis.gaze.tables import write_fixation_table
     from analysis.gaze.tracking import usual_step_ms
     from experiment_protocols.geometry import Geometry
 
-    geometry = Geometry(*map(round, args.screen_px), *args.screen_cm, args.distance_cm)
+    (width_px, height_px), (width_cm, height_cm) = args.screen_px, args.screen_cm
+    geometry = Geometry(round(width_px), round(height_px), width_cm, height_cm, args.distance_cm)
     if not 5 <= geometry.px_per_degree <= 2000:
         raise PlaylabError(
             f"These sizes give {geometry.px_per_degree:.3g} pixels a degree, and a usual screen 20 to 100. "
             "Check that --screen-px is in pixels, and --screen-cm and --distance-cm in centimetres."
         )
     out = new_file(args.out, args.overwrite)
-    samples = read_gaze(args.file, args.screen_px)
+    samples = _read(args)
     if len(samples) > 1:
         rate_hz = 1000 / usual_step_ms(samples["time_ms"])
         if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
