@@ -7,7 +7,7 @@ with open_study("lab.db") as study:
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -22,7 +22,7 @@ from analysis.tables.participants import KINDS
 from analysis.tables.session_data import SessionData
 from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
-from participants_db.records import Gaze, Record
+from participants_db.records import Gaze, Record, read_games, read_gaze, read_record
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store, open_store
 
@@ -83,23 +83,16 @@ class Study:
 
     def record(self, code: str) -> Record:
         """A session's raw evidence; `.session.protocol` is the protocol that it ran under."""
-        return self._session(code).record
+        return read_record(self.store, self._session(code).session)
 
     def gaze(self, code: str) -> Gaze | None:
         """One session's source and samples, with the tracker's own clock and uncalibrated positions."""
-        data = self._session(code)
-        gaze = data.gaze
-        data.forget_gaze()
-        return gaze
+        return read_gaze(self.store, self._session(code).session)
 
     def replays(self, code: str) -> dict[str, "Replay"]:
         """A session's platformer games by version; `.path` has the player's x and y at every tick."""
         data = self._session(code)
-        return {game.game: data.replay(game) for game in data.record.games}
-
-    def one_by_one(self) -> Iterator[SessionData]:
-        """For work that must not grow with the cohort: nothing of a session is kept."""
-        return (SessionData(self.store, session) for session in self.sessions)
+        return {game.game: data.replay(game) for game in read_games(self.store, data.session)}
 
     def require_sessions(self) -> None:
         """Says what the store holds instead, if nothing was selected."""

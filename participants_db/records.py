@@ -1,11 +1,13 @@
 """Reading back what a session recorded."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Row, Table, func, select
+from sqlalchemy import JSON, Connection, Select, Table, Text, bindparam, cast, func, select
 
 from experiment_protocols.dilemma.match import Look, Round, Timing
 from experiment_protocols.gaze import SAMPLE, Samples
@@ -14,6 +16,8 @@ from experiment_protocols.platformer.log import Checkpoint, GameLog, KeyEvent
 from participants_db import schema
 from participants_db.sessions import Session
 from participants_db.store import Store
+
+Fields = TypeVar("Fields", bound=tuple)
 
 
 class Event(NamedTuple):
@@ -41,15 +45,14 @@ class Gaze(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
-    """Everything of one session but its gaze, as it stood at one moment."""
+class Outline:
+    """A session without its large parts, the platformer's logs and the gaze, as it stood at one moment."""
 
     session: Session
     events: list[Event]
     aois: dict[str, Box]
     trials: list[Trial]
     looks: list[Look]
-    games: list[GameRecord]
     answers: dict[str, str | None]
 
     @property
@@ -60,34 +63,37 @@ class Record:
         return [event for event in self.events if event.name == name]
 
 
+@dataclass(frozen=True)
+class Record(Outline):
+    """Everything of one session but its gaze."""
+
+    games: list[GameRecord]
+
+
 def read_record(store: Store, session: Session) -> Record:
     with store.reading() as connection:
+        outline = _outline(connection, session)
+        return Record(**vars(outline), games=_games(connection, session, checkpoints=True))
 
-        def rows(table: Table, *columns: str) -> Sequence[Row[Any]]:
-            return _rows(connection, table, columns, session_id=session.id)
 
-        split = len(Round._fields)
-        return Record(
-            session,
-            events=[Event(*row) for row in rows(schema.events, *Event._fields)],
-            aois={name: Box(*box) for name, *box in rows(schema.aois, "aoi", *Box._fields)},
-            trials=[
-                Trial(Round(*row[:split]), Timing(*row[split:]))
-                for row in rows(schema.trials, *Round._fields, *Timing._fields)
-            ],
-            looks=[Look(*row) for row in rows(schema.looks, *Look._fields)],
-            games=_games(connection, session),
-            answers={row.item: row.value for row in rows(schema.answers, "item", "value")},
-        )
+def read_outline(store: Store, session: Session) -> Outline:
+    with store.reading() as connection:
+        return _outline(connection, session)
+
+
+def read_games(store: Store, session: Session) -> list[GameRecord]:
+    """Enough to replay each game. The logs come without their checkpoints."""
+    with store.reading() as connection:
+        return _games(connection, session, checkpoints=False)
 
 
 def read_gaze(store: Store, session: Session) -> Gaze | None:
     """A session keeps one tracker throughout, so its samples have one source."""
     with store.reading() as connection:
-        chunks = _rows(connection, schema.gaze_chunks, ("source", "samples"), session_id=session.id)
+        chunks = _rows(connection, session, schema.gaze_chunks, "source", "samples")
     if not chunks:
         return None
-    return Gaze(chunks[0].source, np.frombuffer(b"".join(chunk[1] for chunk in chunks), SAMPLE))
+    return Gaze(chunks[0][0], np.frombuffer(b"".join([samples for _, samples in chunks]), SAMPLE))
 
 
 def last_time_ms(store: Store, session: Session) -> float | None:
@@ -106,24 +112,53 @@ def last_time_ms(store: Store, session: Session) -> float | None:
     return max((time for time in latest if time is not None), default=None)
 
 
-def _games(connection: Connection, session: Session) -> list[GameRecord]:
+def _outline(connection: Connection, session: Session) -> Outline:
+    rows = partial(_rows, connection, session)
+    events = rows(schema.events, *Event._fields)
+    details = json.loads(f"[{','.join([data for _, _, data in events])}]")  # far faster than one by one
+    split = len(Round._fields)
+    return Outline(
+        session,
+        events=_as(
+            Event, ((time, name, data) for (time, name, _), data in zip(events, details, strict=True))
+        ),
+        aois={name: Box(*box) for name, *box in rows(schema.aois, "aoi", *Box._fields)},
+        trials=[
+            Trial(Round(row[0], bool(row[1]), *row[2:split]), Timing(*row[split:]))
+            for row in rows(schema.trials, *Round._fields, *Timing._fields)
+        ],
+        looks=_as(Look, rows(schema.looks, *Look._fields)),
+        answers=dict(rows(schema.answers, "item", "value")),
+    )
+
+
+def _games(connection: Connection, session: Session, checkpoints: bool) -> list[GameRecord]:
     games = []
-    for game in _rows(connection, schema.games, schema.games.c.keys(), session_id=session.id):
-        key = {"session_id": session.id, "position": game.position}
-        events = _rows(connection, schema.key_events, KeyEvent._fields, **key)
-        checks = _rows(connection, schema.checkpoints, Checkpoint._fields, **key)
-        log = GameLog(
-            list(map(KeyEvent._make, events)),
-            list(map(Checkpoint._make, checks)),
-            game.ticks,
-            game.deaths,
-            game.digest,
-            game.outcome,
-        )
-        games.append(GameRecord(game.position, game.game, game.started_ms, game.interruptions, log))
+    columns = ("position", "game", "started_ms", "interruptions", "ticks", "deaths", "digest", "outcome")
+    for row in _rows(connection, session, schema.games, *columns):
+        rows = partial(_rows, connection, session, position=row[0])
+        events = _as(KeyEvent, rows(schema.key_events, *KeyEvent._fields))
+        checks = _as(Checkpoint, rows(schema.checkpoints, *Checkpoint._fields)) if checkpoints else []
+        games.append(GameRecord._make((*row[:4], GameLog(events, checks, *row[4:]))))
     return games
 
 
-def _rows(connection: Connection, table: Table, columns: Sequence[str], **key: int) -> Sequence[Row[Any]]:
-    query = select(*(table.c[name] for name in columns)).filter_by(**key).order_by(*table.primary_key)
-    return connection.execute(query).all()
+def _as(kind: type[Fields], rows: Iterable[tuple]) -> list[Fields]:
+    """Named tuples, made without a Python call for each."""
+    return list(map(partial(tuple.__new__, kind), rows))
+
+
+def _rows(connection: Connection, session: Session, table: Table, *columns: str, **key: int) -> Sequence[Any]:
+    """The driver's own tuples: JSON comes as text, and SQLite's flags as 0 and 1."""
+    query = _query(table, columns, ("session_id", *key))
+    with connection.execute(query, {"session_id": session.id, **key}) as result:
+        return result.cursor.fetchall()
+
+
+@cache
+def _query(table: Table, names: tuple[str, ...], key: tuple[str, ...]) -> Select[Any]:
+    columns = (table.c[name] for name in names)
+    plain = (cast(column, Text) if isinstance(column.type, JSON) else column for column in columns)
+    return (
+        select(*plain).where(*(table.c[name] == bindparam(name) for name in key)).order_by(*table.primary_key)
+    )

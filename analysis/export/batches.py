@@ -9,7 +9,10 @@ from analysis.progress import progress
 from analysis.study import Study
 from analysis.tables.catalogue import CODEBOOK, SETTINGS_TABLE, codebook, settings_rows
 from analysis.tables.definition import Piece, Table
+from analysis.tables.fingerprints import settings_in_use
 from analysis.tables.session_data import SessionData
+from participants_db.sessions import Session
+from participants_db.store import Store
 
 BATCH_ROWS = 50_000
 
@@ -20,13 +23,17 @@ class Batch(NamedTuple):
 
 
 def study_batches(study: Study) -> Iterator[Batch]:
-    tables = list(study.definitions.values())
-    yield from session_batches(tables, sessions_of(study))
-    yield from described(study, tables)
+    return all_batches(study.store, study.sessions, list(study.definitions.values()))
 
 
-def sessions_of(study: Study) -> Iterable[SessionData]:
-    return progress(study.one_by_one(), "Exporting", len(study.sessions))
+def all_batches(store: Store, sessions: Sequence[Session], tables: Sequence[Table]) -> Iterator[Batch]:
+    """The tables' rows, then the settings and the codebook."""
+    yield from session_batches(tables, one_by_one(store, sessions))
+    yield from describing_batches(sessions, tables)
+
+
+def one_by_one(store: Store, sessions: Sequence[Session]) -> Iterator[SessionData]:
+    return (SessionData(store, session) for session in progress(sessions, "Exporting"))
 
 
 def session_batches(tables: Sequence[Table], sessions: Iterable[SessionData]) -> Iterator[Batch]:
@@ -45,6 +52,6 @@ def session_batches(tables: Sequence[Table], sessions: Iterable[SessionData]) ->
         yield Batch(table, table.assemble(waiting.pop(table.name)))
 
 
-def described(study: Study, tables: Sequence[Table]) -> Iterator[Batch]:
-    yield Batch(SETTINGS_TABLE, settings_rows(study.settings))
+def describing_batches(sessions: Sequence[Session], tables: Sequence[Table]) -> Iterator[Batch]:
+    yield Batch(SETTINGS_TABLE, settings_rows(settings_in_use(sessions)))
     yield Batch(CODEBOOK, codebook([*tables, SETTINGS_TABLE]))

@@ -9,21 +9,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from analysis.export.batches import Batch
+from analysis.export.batches import Batch, study_batches
+from analysis.export.text import text_columns, without_formulas
+from analysis.study import Study
 
 LOADERS = Path(__file__).parent / "loaders"
-# A spreadsheet runs a cell that starts like this, even in quotes. The loaders take the apostrophe off again.
-_FORMULA_START = r"^([=+\-@'\t\r])"
 
 
-def write_csv(batches: Iterable[Batch], folder: Path) -> None:
+def write_csv(study: Study, folder: Path) -> None:
+    write_csv_batches(study_batches(study), folder)
+
+
+def write_csv_batches(batches: Iterable[Batch], folder: Path) -> None:
     for table, rows in batches:
         path = folder / f"{table.name}.csv"
         header = b"" if path.exists() else _header(rows)
         with path.open("ab") as file:
             file.write(header)
             pyarrow.csv.write_csv(
-                _without_formulas(rows), file, pyarrow.csv.WriteOptions(include_header=False)
+                without_formulas(rows), file, pyarrow.csv.WriteOptions(include_header=False)
             )
     for name in ("load.R", "load.py"):
         shutil.copyfile(LOADERS / name, folder / name)
@@ -31,17 +35,5 @@ def write_csv(batches: Iterable[Batch], folder: Path) -> None:
 
 def _header(rows: pa.Table) -> bytes:
     """Excel needs the byte order mark for other alphabets, while some programs stumble over it."""
-    plain = all(pc.all(pc.string_is_ascii(rows[name]), min_count=0).as_py() for name in _text_columns(rows))
+    plain = all(pc.all(pc.string_is_ascii(rows[name]), min_count=0).as_py() for name in text_columns(rows))
     return (b"" if plain else codecs.BOM_UTF8) + ",".join(rows.column_names).encode() + b"\n"
-
-
-def _without_formulas(rows: pa.Table) -> pa.Table:
-    for name in _text_columns(rows):
-        if pc.any(pc.match_substring_regex(rows[name].unique(), _FORMULA_START)).as_py():
-            marked = pc.replace_substring_regex(rows[name], _FORMULA_START, r"'\1")
-            rows = rows.set_column(rows.column_names.index(name), name, marked)
-    return rows
-
-
-def _text_columns(rows: pa.Table) -> list[str]:
-    return [column.name for column in rows.schema if pa.types.is_large_string(column.type)]

@@ -4,19 +4,28 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from analysis.export.batches import study_batches
+from analysis.export.archive import write_archive
+from analysis.export.bids import write_bids
 from analysis.export.csv_files import write_csv
 from analysis.export.folder import Destination
+from analysis.export.parquet import write_parquet
+from analysis.export.spss import write_sav
+from analysis.export.xlsx import write_xlsx
 from analysis.study import Study
 
 
 class Format(NamedTuple):
-    write: Callable[[Study, Path], None]
+    write: Callable[[Study, Path], str | None]  # may return a note for the user
     exclusive: bool = False
 
 
 FORMATS = {
-    "csv": Format(lambda study, folder: write_csv(study_batches(study), folder)),
+    "csv": Format(write_csv),
+    "xlsx": Format(write_xlsx),
+    "parquet": Format(write_parquet),
+    "sav": Format(write_sav),
+    "bids": Format(write_bids, exclusive=True),
+    "archive": Format(write_archive, exclusive=True),
 }
 
 
@@ -25,8 +34,8 @@ def export_study(study: Study, folder: Path, format: str = "csv", overwrite: boo
     study.require_sessions()
     write, exclusive = FORMATS[format]
     with Destination(folder, format, overwrite, exclusive).draft() as draft:
-        write(study, draft)
-    return "\n".join(_summary(study, folder, format))
+        note = write(study, draft)
+    return "\n".join([*_summary(study, folder, format), *filter(None, [note])])
 
 
 def _summary(study: Study, folder: Path, format: str) -> list[str]:

@@ -10,6 +10,7 @@ from analysis.tables.definition import Column, Piece, Table
 from analysis.tables.participants import participants_table
 from analysis.tables.questionnaire import comprehension, questionnaire_table
 from analysis.tables.wide import wide_table
+from experiment_protocols.protocol import Protocol
 from participants_db.sessions import Session
 
 CODEBOOK = Table(
@@ -39,9 +40,13 @@ SETTINGS_TABLE = Table(
 )
 
 
-def tables_of(sessions: Sequence[Session]) -> list[Table]:
-    protocols = list({id(session.protocol): session.protocol for session in sessions}.values())
-    questionnaire = questionnaire_table(protocols)
+def protocols_of(sessions: Sequence[Session]) -> list[Protocol]:
+    return list({id(session.protocol): session.protocol for session in sessions}.values())
+
+
+def tables_of(sessions: Sequence[Session], questionnaire: Table | None = None) -> list[Table]:
+    protocols = protocols_of(sessions)
+    questionnaire = questionnaire or questionnaire_table(protocols)
     return [
         participants_table(sessions),
         wide_table(protocols, questionnaire),

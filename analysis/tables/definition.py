@@ -61,6 +61,9 @@ class Table:
         lengths = (_length(value) for value in values.values() if not _is_single(value))
         return Piece(next(lengths, 1), values | {PARTICIPANT.name: data.session.code})
 
+    def rows_of(self, data: SessionData) -> pa.Table:
+        return self.assemble([self.piece(data)])
+
     def assemble(self, pieces: Sequence[Piece]) -> pa.Table:
         pieces = [piece for piece in pieces if piece.rows]
         owners = pa.array(np.repeat(np.arange(len(pieces), dtype=np.int32), [piece.rows for piece in pieces]))

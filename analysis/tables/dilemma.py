@@ -45,9 +45,9 @@ TRAINING = Column("training", "flag", "A training game, to be left out of analys
     SETTINGS["dilemma"],
 )
 def dilemma_trials(data: SessionData) -> Values | None:
-    if not data.record.trials:
+    if not data.outline.trials:
         return None
-    onsets = Counter(event.data["trial"] for event in data.record.named("trial_onset"))
+    onsets = Counter(event.data["trial"] for event in data.outline.named("trial_onset"))
     return data.trials | {
         "shown_again": [onsets[trial] > 1 for trial in data.trials["trial"].tolist()],
         "dilemma_settings": fingerprint(data.session, "dilemma"),

@@ -7,6 +7,7 @@ from analysis.gaze.tracking import SHORTEST_FIXATION_MS, Floats, is_tracked
 from analysis.tables.definition import TRIAL, Coded, Column, Values, table
 from analysis.tables.dilemma import AOI, AOI_LABELS, TRAINING
 from analysis.tables.session_data import SessionData
+from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 
 SOURCE = Column(
     "source",
@@ -28,7 +29,7 @@ _DURING_TRIAL = "The game of the dilemma, from its onset to the choice; empty at
     SOURCE,
 )
 def aoi_looks(data: SessionData) -> Values | None:
-    if not data.record.trials:
+    if not data.outline.trials:
         return None
     source, measures = data.attention
     trials, aois = measures.fixations.shape
@@ -54,7 +55,7 @@ def aoi_looks(data: SessionData) -> Values | None:
     SOURCE,
 )
 def transitions(data: SessionData) -> Values | None:
-    if not data.record.trials:
+    if not data.outline.trials:
         return None
     source, measures = data.attention
     made = np.flatnonzero(measures.transitions > 0)
@@ -76,13 +77,15 @@ def transitions(data: SessionData) -> Values | None:
     Column("valid_share", "number", "The share of the time with valid gaze, 0 to 1; empty without a source"),
     Column("first_look", "text", "The first AOI that was fixated", labels=AOI_LABELS),
     Column("last_look", "text", "The last AOI that was fixated", labels=AOI_LABELS),
+    Column("first_payoff", "text", "The first payoff that was fixated", labels=AOI_LABELS),
+    Column("last_payoff", "text", "The last payoff that was fixated", labels=AOI_LABELS),
     Column("fixations", "integer", "Fixations on any AOI"),
     Column("transitions", "integer", "Direct moves between two AOIs"),
     TRAINING,
     SOURCE,
 )
 def trial_gaze(data: SessionData) -> Values | None:
-    if not data.record.trials:
+    if not data.outline.trials:
         return None
     source, measures = data.attention
     return {
@@ -90,6 +93,8 @@ def trial_gaze(data: SessionData) -> Values | None:
         "valid_share": np.where(source == "none", np.nan, measures.valid_share.round(6)),
         "first_look": Coded(measures.first_look, list(data.aois)),
         "last_look": Coded(measures.last_look, list(data.aois)),
+        "first_payoff": Coded(data.payoff_attention.first_look, PAYOFF_AOIS),
+        "last_payoff": Coded(data.payoff_attention.last_look, PAYOFF_AOIS),
         "fixations": measures.fixations.sum(axis=1),
         "transitions": measures.transitions.sum(axis=(1, 2)),
         "training": data.trials["training"],

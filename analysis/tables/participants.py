@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pyarrow as pa
 
 from analysis.tables.definition import PARTICIPANT, Column, Table, Values
 from analysis.tables.fingerprints import PARTS, fingerprint
 from analysis.tables.session_data import SessionData
+from participants_db.payments import amount_due
 from participants_db.sessions import Session
 
 KINDS = {
@@ -55,12 +56,11 @@ def participants_table(sessions: Sequence[Session]) -> Table:
         Column("currency", "text", "The payment's currency", private=True),
         Column("exclusion_reason", "text", "Why the experimenter dismissed the session", private=True),
         Column("enrolled_at", "text", "When the session was set up, in UTC", "ISO 8601", private=True),
-        Column("language", "text", "The language of the participant's screens"),
+        Column("language", "text", "The language of the participant's screens", private=True),
         *SETTINGS.values(),
         Column("game_order", "text", "The platformer's versions in the assigned order, joined by spaces"),
         Column("cooperation_label", "integer", "The button, 1 or 2, that cooperated in the dilemma"),
         Column("trials", "integer", "Decisions made in the dilemma"),
-        Column("games", "integer", "Platformer games played to their end"),
         Column("sittings", "integer", "Times the session was started or resumed"),
         Column("station", "integer", "The number of the lab's station", private=True),
         Column("tracker", "text", "The tracker set for the station", private=True),
@@ -71,29 +71,31 @@ def participants_table(sessions: Sequence[Session]) -> Table:
         Column("distance_cm", "number", "From the eye to the screen", "cm"),
         Column("model_options", "text", "A model's name and parameters", "JSON", private=True),
     )
-    return Table("participants", "One row a session", columns, participant_row)
+    return Table("participants", "One row a session", columns, _row)
 
 
-def participant_row(data: SessionData) -> Values:
-    session, record = data.session, data.record
+def identity(session: Session) -> Values:
+    fingerprints = {column.name: fingerprint(session, part) for part, column in SETTINGS.items()}
+    return {"kind": session.kind, "status": session.status, **fingerprints}
+
+
+def _row(data: SessionData) -> Values:
+    session, outline = data.session, data.outline
     protocol, payment, cell = session.protocol, session.protocol.payment, session.cell
     screen = asdict(session.geometry) if session.geometry else {}
-    return {
-        "kind": session.kind,
-        "status": session.status,
+    due = amount_due(replace(session, kind="participant"), outline.points)
+    return identity(session) | {
         "protocol": protocol.name,
-        "points": record.points,
-        "payment": None if session.status == "no_show" else payment.amount(payment.due(record.points)),
+        "points": outline.points,
+        "payment": None if session.status == "no_show" else payment.amount(due),
         "currency": payment.currency,
         "exclusion_reason": session.dismissal_reason or None,
         "enrolled_at": session.enrolled_at,
         "language": protocol.language,
-        **{column.name: fingerprint(session, part) for part, column in SETTINGS.items()},
         "game_order": " ".join(cell.games) or None,
         "cooperation_label": cell.cooperation_label if "dilemma" in protocol.tasks else None,
-        "trials": len(record.trials),
-        "games": sum(game.log.outcome is not None for game in record.games),
-        "sittings": len(record.named("sitting")),
+        "trials": len(outline.trials),
+        "sittings": len(outline.named("sitting")),
         "station": session.station.number,
         "tracker": session.station.tracker,
         **{name: screen.get(name) and round(screen[name], 3) for name in _SCREEN},

@@ -6,7 +6,7 @@ from analysis.tables.definition import Coded, Column, Values, by_column, table
 from analysis.tables.fingerprints import fingerprint
 from analysis.tables.participants import SETTINGS
 from analysis.tables.session_data import SessionData
-from experiment_protocols.platformer.log import TICKS_PER_SECOND, KeyEvent
+from experiment_protocols.platformer.log import TICKS_PER_SECOND
 
 GAME = Column("game", "text", "The version of the game, by its name in the protocol")
 MEASURES = (
@@ -33,21 +33,8 @@ POSITION = Column("position", "integer", "The game's place in the participant's 
     SETTINGS["platformer"],
 )
 def platformer_games(data: SessionData) -> Values | None:
-    running = data.session.progress == "running"
-    return by_column(
-        [
-            {
-                "game": game.game,
-                "position": game.position,
-                **result._asdict(),
-                "interrupted": game.interruptions > 0 or (result.success is None and not running),
-                "key_presses": sum(event.action == "down" for event in game.log.events),
-                "started_ms": game.started_ms,
-                "platformer_settings": fingerprint(data.session, "platformer"),
-            }
-            for game, result in zip(data.record.games, data.results, strict=True)
-        ]
-    )
+    settings = {"platformer_settings": fingerprint(data.session, "platformer")}
+    return by_column([result._asdict() | settings for result in data.played.results])
 
 
 @table(
@@ -60,10 +47,6 @@ def platformer_games(data: SessionData) -> Values | None:
     Column("action", "text", "What the key did", labels={"down": "Pressed", "up": "Released"}),
 )
 def keystrokes(data: SessionData) -> Values | None:
-    games = data.record.games
-    events = [event for game in games for event in game.log.events]
-    if not events:
-        return None
-    places = np.arange(len(games)).repeat([len(game.log.events) for game in games])
-    columns = dict(zip(KeyEvent._fields, zip(*events, strict=True), strict=True))
-    return columns | {"game": Coded(places, [game.game for game in games])}
+    results, keys, counts = data.played
+    games = Coded(np.arange(len(results)).repeat(counts), [result.game for result in results])
+    return {"game": games, **keys}

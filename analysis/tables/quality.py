@@ -39,7 +39,7 @@ _CALIBRATION = ("attempt", "accuracy_deg", "precision_deg", "worst_deg", "passed
 )
 def calibrations(data: SessionData) -> Values | None:
     rows: list[Values] = []
-    for time_ms, name, details in data.record.events:
+    for time_ms, name, details in data.outline.events:
         if name == "calibration":
             rows.append(
                 {key: details.get(key) for key in _CALIBRATION} | {"time_ms": time_ms, "decision": None}
@@ -58,7 +58,7 @@ def calibrations(data: SessionData) -> Values | None:
     Column("passed", "flag", "It met the protocol's threshold"),
 )
 def drift_checks(data: SessionData) -> Values | None:
-    return by_column([event.data | {"time_ms": event.time_ms} for event in data.record.named("drift_check")])
+    return by_column([event.data | {"time_ms": event.time_ms} for event in data.outline.named("drift_check")])
 
 
 @table(
@@ -80,7 +80,7 @@ def timing(data: SessionData) -> Values | None:
                 "figure": figure,
                 "value": float(value),
             }
-            for time_ms, _, details in data.record.named("timing")
+            for time_ms, _, details in data.outline.named("timing")
             for figure, value in details.items()
             if figure != "position" and isinstance(value, int | float)
         ]
@@ -97,7 +97,7 @@ def timing(data: SessionData) -> Values | None:
 )
 def events(data: SessionData) -> Values | None:
     rows = []
-    for time_ms, name, details in data.record.events:
+    for time_ms, name, details in data.outline.events:
         if name in EVENTS:
             rest = {key: value for key, value in details.items() if key != "trial"}
             written = json.dumps(rest, ensure_ascii=False) if rest else None

@@ -10,15 +10,19 @@ from experiment_protocols.protocol import Protocol
 _LARGEST_EXACT = 10**15  # spreadsheets and SPSS round whole numbers beyond this
 
 
-def questionnaire_table(protocols: Sequence[Protocol]) -> Table:
+def items_by_id(protocols: Sequence[Protocol]) -> dict[str, list[Item]]:
     asked: dict[str, list[Item]] = {}
     for protocol in protocols:
         for item in protocol.items():
             asked.setdefault(item.id, []).append(item)
-    columns = [_column(variants) for variants in asked.values()]
+    return asked
+
+
+def questionnaire_table(protocols: Sequence[Protocol]) -> Table:
+    columns = [_column(variants) for variants in items_by_id(protocols).values()]
 
     def answers(data: SessionData) -> Values:
-        given = data.record.answers
+        given = data.outline.answers
         return {column.name: _typed(given.get(column.name), column) for column in columns}
 
     meaning = "One row a participant; empty where a question was skipped, not reached or not asked"
@@ -37,7 +41,7 @@ def questionnaire_table(protocols: Sequence[Protocol]) -> Table:
 )
 def comprehension(data: SessionData) -> Values | None:
     rows, asked = [], []
-    for event in data.record.named("comprehension"):
+    for event in data.outline.named("comprehension"):
         asked.append((event.data["task"], event.data["question"]))
         rows.append(event.data | {"attempt": asked.count(asked[-1]), "time_ms": event.time_ms})
     return by_column(rows)

@@ -1,17 +1,21 @@
 """One session's evidence, and what several tables derive from it. Each part is worked out once, on demand."""
 
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from analysis.gaze.aoi import LOOK, AoiMeasures, Looks, looks_of, measure_looks, measure_sequences
+from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, Looks, looks_of, measure_looks, measure_sequences
 from analysis.gaze.tracking import Floats, tracked_spans
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.geometry import Box
+from experiment_protocols.platformer.log import KeyEvent
 from experiment_protocols.protocol import RULES_VERSION
-from participants_db.records import GameRecord, Gaze, Record, read_gaze, read_record
+from participants_db.records import GameRecord, Gaze, Outline, read_games, read_gaze, read_outline
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -34,13 +38,24 @@ class Attention(NamedTuple):
 
 
 class GameResult(NamedTuple):
+    game: str
+    position: int
     time_s: float | None
     success: bool | None
-    played_s: float
     deaths: int
     unique_states: int
+    interrupted: bool
+    played_s: float
+    key_presses: int
     ladder_jumps: int
+    started_ms: float
     verified: bool
+
+
+class Played(NamedTuple):
+    results: list[GameResult]
+    keys: dict[str, tuple]  # by KeyEvent's fields, game after game
+    key_counts: list[int]
 
 
 class SessionData:
@@ -49,8 +64,8 @@ class SessionData:
         self.session = session
 
     @cached_property
-    def record(self) -> Record:
-        return read_record(self._store, self.session)
+    def outline(self) -> Outline:
+        return read_outline(self._store, self.session)
 
     @cached_property
     def gaze(self) -> Gaze | None:
@@ -63,16 +78,16 @@ class SessionData:
     @cached_property
     def aois(self) -> dict[str, Box]:
         """The payoffs come first."""
-        stored = self.record.aois
+        stored = self.outline.aois
         return {name: stored[name] for name in PAYOFF_AOIS if name in stored} | stored
 
     @cached_property
     def trials(self) -> dict[str, np.ndarray]:
         """An array for each field of Round and Timing."""
-        if not self.record.trials:
+        if not self.outline.trials:
             return dict.fromkeys(("trial", "onset_ms", "choice_ms"), np.empty(0))
         columns = {}
-        for part in zip(*self.record.trials, strict=True):
+        for part in zip(*self.outline.trials, strict=True):
             columns |= dict(zip(part[0]._fields, map(np.array, zip(*part, strict=True)), strict=True))
         columns["ci"] = (columns["payoff_r"] - columns["payoff_p"]) / (
             columns["payoff_t"] - columns["payoff_s"]
@@ -94,22 +109,22 @@ class SessionData:
     @cached_property
     def attention(self) -> Attention:
         """A session has one source of AOI measures, so that no sum over its rows can mix two."""
-        windows = np.column_stack([self.trials["onset_ms"], self.trials["choice_ms"]])
-        places, stored = {name: place for place, name in enumerate(self.aois)}, self.record.looks
-        if self.session.kind == "model" and stored:
-            sequences: dict[int, list[int]] = {trial: [] for trial in self.trials["trial"].tolist()}
-            for look in stored:
-                sequences[look.trial].append(places[look.aoi])
-            return Attention("model", measure_sequences(list(sequences.values()), len(places)))
-        if self.session.kind != "model" and self.session.protocol.dilemma.reveal_on_hover:
-            looks = np.array([(look.onset_ms, look.offset_ms, places[look.aoi]) for look in stored], LOOK)
-            return Attention("hover", measure_looks(looks, len(places), windows, None))
-        source, _, looks, spans = self.tracked or ("none", None, np.empty(0, LOOK), np.empty((0, 2)))
-        return Attention(source, measure_looks(looks, len(places), windows, spans))
+        return self._attention(len(self.aois))
 
     @cached_property
-    def results(self) -> list[GameResult]:
-        return [_result(game, self.replay(game)) for game in self.record.games]
+    def payoff_attention(self) -> AoiMeasures:
+        """As if the payoffs were the only AOIs."""
+        return self._attention(len(PAYOFF_AOIS)).measures
+
+    @cached_property
+    def played(self) -> Played:
+        games = read_games(self._store, self.session) if "platformer" in self.session.protocol.tasks else []
+        events = list(chain.from_iterable(game.log.events for game in games))
+        return Played(
+            [self._result(game) for game in games],
+            {name: tuple(map(itemgetter(place), events)) for place, name in enumerate(KeyEvent._fields)},
+            [len(game.log.events) for game in games],
+        )
 
     def replay(self, game: GameRecord) -> "Replay":
         from experiment_protocols.platformer.replay import replay_game  # numba is slow to import
@@ -119,15 +134,44 @@ class SessionData:
         settings = self.session.protocol.platformer
         return replay_game(settings.level, settings.versions[game.game], settings.time_limit_s, game.log)
 
+    def _attention(self, aoi_count: int) -> Attention:
+        source, looks, spans = self._looks()
+        looks["aoi"][looks["aoi"] >= aoi_count] = NO_AOI
+        if source == "model":  # its looks have an order but take no real time
+            sequences: dict[int, list[int]] = {trial: [] for trial in self.trials["trial"].tolist()}
+            for look, aoi in zip(self.outline.looks, looks["aoi"].tolist(), strict=True):
+                sequences[look.trial].append(aoi)
+            return Attention(source, measure_sequences(list(sequences.values()), aoi_count))
+        windows = np.column_stack([self.trials["onset_ms"], self.trials["choice_ms"]])
+        return Attention(source, measure_looks(looks, aoi_count, windows, spans))
 
-def _result(game: GameRecord, replay: "Replay") -> GameResult:
-    ended = replay.outcome is not None
-    return GameResult(
-        time_s=replay.time_s if ended else None,
-        success=replay.outcome == "won" if ended else None,
-        played_s=replay.time_s,
-        deaths=replay.deaths,
-        unique_states=replay.unique_states,
-        ladder_jumps=len(replay.ladder_jumps),
-        verified=replay.log == game.log,
-    )
+    def _looks(self) -> tuple[str, Looks, Floats | None]:
+        """Their source, a copy of the looks, and when that source had gaze."""
+        places = {name: place for place, name in enumerate(self.aois)}
+        stored = np.array([(*look[2:], places[look.aoi]) for look in self.outline.looks], LOOK)
+        if self.session.kind == "model":
+            if len(stored):
+                return "model", stored, None
+        elif self.session.protocol.dilemma.reveal_on_hover:
+            return "hover", stored, None
+        if self.tracked:
+            return self.tracked.source, self.tracked.looks.copy(), self.tracked.spans
+        return "none", stored[:0], np.empty((0, 2))
+
+    def _result(self, game: GameRecord) -> GameResult:
+        replay = self.replay(game)
+        ended = replay.outcome is not None
+        return GameResult(
+            game.game,
+            game.position,
+            time_s=replay.time_s if ended else None,
+            success=replay.outcome == "won" if ended else None,
+            deaths=replay.deaths,
+            unique_states=replay.unique_states,
+            interrupted=game.interruptions > 0 or not (ended or self.session.progress == "running"),
+            played_s=replay.time_s,
+            key_presses=[event.action for event in game.log.events].count("down"),
+            ladder_jumps=len(replay.ladder_jumps),
+            started_ms=game.started_ms,
+            verified=replace(replay.log, checkpoints=game.log.checkpoints) == game.log,
+        )

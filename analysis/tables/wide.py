@@ -8,7 +8,7 @@ import numpy as np
 from analysis.tables.definition import PARTICIPANT, Column, Table, Values
 from analysis.tables.dilemma import AOI_LABELS
 from analysis.tables.gaze import SOURCE
-from analysis.tables.participants import KIND, SETTINGS, STATUS, participant_row
+from analysis.tables.participants import KIND, SETTINGS, STATUS, identity
 from analysis.tables.platformer import MEASURES, POSITION
 from analysis.tables.session_data import SessionData
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
@@ -28,7 +28,7 @@ def wide_table(protocols: Sequence[Protocol], questionnaire: Table) -> Table:
 
     def row(data: SessionData) -> Values:
         answers = {ANSWER_PREFIX + item: value for item, value in (questionnaire.derive(data) or {}).items()}
-        return nothing | participant_row(data) | _dilemma_means(data) | _game_results(data) | answers
+        return nothing | identity(data.session) | _dilemma_means(data) | _game_results(data) | answers
 
     meaning = "One row a participant, with a column for each condition; training games are left out"
     return Table("wide", meaning, tuple(columns), row)
@@ -59,7 +59,7 @@ def _dilemma_columns(protocols: Sequence[Protocol]) -> list[Column]:
 
 
 def _dilemma_means(data: SessionData) -> Values:
-    if not data.record.trials:
+    if not data.outline.trials:
         return {}
     trials, (source, measures) = data.trials, data.attention
     analysed, means = ~trials["training"], {"source": source}
@@ -86,8 +86,8 @@ def _game_columns(protocols: Sequence[Protocol]) -> list[Column]:
 def _game_results(data: SessionData) -> Values:
     """The deaths and positions of an unfinished game are no result, so they stay out."""
     values: Values = {}
-    for game, result in zip(data.record.games, data.results, strict=True):
-        values[f"position_{game.game}"] = game.position
+    for result in data.played.results:
+        values[f"position_{result.game}"] = result.position
         if result.success is not None:
-            values |= {f"{column.name}_{game.game}": getattr(result, column.name) for column in MEASURES}
+            values |= {f"{column.name}_{result.game}": getattr(result, column.name) for column in MEASURES}
     return values
