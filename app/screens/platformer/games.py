@@ -1,7 +1,5 @@
 """A sitting's games, one after another."""
 
-import gc
-
 from app.screens.platformer.live import LiveGame
 from app.screens.platformer.pages import GamePages
 from app.screens.platformer.view import GameView
@@ -12,8 +10,6 @@ from experiment_protocols.platformer.game import Game
 from experiment_protocols.platformer.log import GameLog
 from participants_db.records import GameRecord
 
-GAME_OVER_MS = 1500
-
 
 def play_games(sitting: Sitting, played: list[GameRecord]) -> None:
     """Plays what earlier sittings left of the session's games. Raises `Stopped` if someone stops it."""
@@ -22,16 +18,10 @@ def play_games(sitting: Sitting, played: list[GameRecord]) -> None:
     left = [position for position in positions if position not in stored or not stored[position].outcome]
     if not left:
         return
-    gc.freeze()  # a full collection of all that PsychoPy loaded would take several frames
-    try:
-        with GameWindow(sitting.clock, sitting.session.station.screen, sitting.windowed) as window:
-            pages = GamePages(window, sitting)
-            for position in left:
-                _play(
-                    pages, position, stored.get(position), at_once=sitting.skip_intro and position == left[0]
-                )
-    finally:
-        gc.unfreeze()
+    with GameWindow(sitting.clock, sitting.session.station.screen, sitting.windowed) as window:
+        pages = GamePages(window, sitting)
+        for position in left:
+            _play(pages, position, stored.get(position), at_once=sitting.skip_intro and position == left[0])
 
 
 def _play(pages: GamePages, position: int, stored: GameLog | None, at_once: bool) -> None:
@@ -46,5 +36,4 @@ def _play(pages: GamePages, position: int, stored: GameLog | None, at_once: bool
         sitting.recorder.game_resumed(sitting.clock.now(), position)
     else:
         sitting.recorder.game_started(sitting.clock.now(), position, name)
-    LiveGame(pages, view, game, position).play()
-    pages.hold("game_over", sitting.protocol.text(f"game_{game.outcome}"), GAME_OVER_MS)
+    pages.game_over(LiveGame(pages, view, game, position).play())

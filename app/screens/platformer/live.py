@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from app.screens.platformer.pages import GamePages
 from app.screens.platformer.view import GameView
 from experiment_protocols.platformer.game import Game
-from experiment_protocols.platformer.log import tick_at
+from experiment_protocols.platformer.log import Outcome, tick_at
 from experiment_protocols.platformer.versions import GAME_KEYS
 
 HAND_OVER_TICKS = 3  # 50 ms
@@ -34,10 +34,10 @@ class LiveGame:
         self._window, self._sitting = pages.window, pages.sitting
         self._timing = FrameTiming()
 
-    def play(self) -> None:
+    def play(self) -> Outcome:
         """Returns when the game has ended and is on disk."""
         try:
-            while not self._game.outcome:
+            while not (outcome := self._game.outcome):
                 self._run_until_obstacle()
                 if not self._game.outcome:
                     self._pages.pause()
@@ -50,6 +50,7 @@ class LiveGame:
             if self._pages.obstacle():
                 self._pages.pause(ask_to_go_on=False)
                 self._view.draw_all(self._game.state)
+        return outcome
 
     def _run_until_obstacle(self) -> None:
         game, clock = self._game, self._sitting.clock

@@ -10,8 +10,10 @@ from app.screens.prose import message_scene
 from app.screens.scene import FAINT, LINE, PAPER, Label, Panel, Scene, Shape, unit_of
 from app.session.sitting import Sitting, Stopped
 from experiment_protocols.geometry import Box
+from experiment_protocols.platformer.log import Outcome
 from experiment_protocols.platformer.versions import GAME_KEYS
 
+GAME_OVER_MS = 1500
 DEAF_MS = 350  # a question ignores keys this long, lest one that was meant for the game answer it
 
 
@@ -48,10 +50,11 @@ class GamePages:
         while not self._show_until("game_ready", scene, _has_space):
             self.pause(ask_to_go_on=False)
 
-    def hold(self, name: str, text: str, duration_ms: float) -> None:
-        end_ms = self.sitting.clock.now() + duration_ms
-        scene = message_scene(self.window.size, text)
-        while not self._show_until(name, scene, lambda _: self.sitting.clock.now() >= end_ms):
+    def game_over(self, outcome: Outcome) -> None:
+        """It takes no key, so that a last jump cannot start the next game."""
+        end_ms = self.sitting.clock.now() + GAME_OVER_MS
+        scene = message_scene(self.window.size, "# " + self._text(f"game_{outcome}"))
+        while not self._show_until("game_over", scene, lambda _: self.sitting.clock.now() >= end_ms):
             self.pause(ask_to_go_on=False)
 
     def pause(self, ask_to_go_on: bool = True) -> None:

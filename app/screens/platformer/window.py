@@ -37,7 +37,6 @@ class GameWindow:
         self._clock, self._screen, self._windowed = clock, screen, windowed
 
     def __enter__(self) -> Self:
-        os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"  # a flip through OpenGL can block for a frame
         os.environ["SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS"] = "0"
         try:
             self._open()
@@ -81,6 +80,9 @@ class GameWindow:
 
     def _open(self) -> None:
         pygame.display.init()  # pygame.init() would start the sound too, and print its errors
+        if pygame.display.get_driver() == "x11":
+            # A flip through OpenGL can block for a frame. SDL has no other way to flip on macOS.
+            os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
         screens = pygame.display.get_desktop_sizes()
         if self._screen >= len(screens):
             raise pygame.error(f"there is no screen {self._screen}")
