@@ -64,7 +64,7 @@ def measure_looks(looks: Looks, aoi_count: int, windows: ArrayLike, tracked: Flo
         seen_between = lost_ms < HIDING_LOSS_MS
         valid_share = np.zeros(len(start))
         np.divide(tracked_time_ms(tracked, start, end), end - start, out=valid_share, where=end > start)
-    return _tally(_Visits(trial, aoi, offset - onset, seen_between), aoi_count, valid_share.clip(0, 1))
+    return _tally(_Visits(trial, aoi, offset - onset, seen_between), aoi_count, valid_share.round(9))
 
 
 def measure_sequences(sequences: Sequence[Sequence[int]], aoi_count: int) -> AoiMeasures:

@@ -32,7 +32,7 @@ class EyeColumns(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     name: str
-    ms_per_unit: Mapping[str, float]  # the columns that may hold the time, the best first
+    ms_per_unit: Mapping[str, float]  # the columns that may hold the time, the coarsest first
     eyes: tuple[EyeColumns, ...]
     valid_codes: tuple[int, ...] = ()
     fractions: bool = False
@@ -51,7 +51,7 @@ VENDOR_LAYOUTS = (
     ),
     Layout(
         "Tobii Studio",
-        {"MicroSecondTimestamp": 0.001, "Timestamp": 1},
+        {"Timestamp": 1, "MicroSecondTimestamp": 0.001},
         tuple(
             EyeColumns(f"GazePointX{eye}", f"GazePointY{eye}", f"Validity{eye}", f"Pupil{eye}")
             for eye in ("Left", "Right")
@@ -114,12 +114,7 @@ def _read_columns(path: Path, layout: Layout, screen_px: ScreenSize | None) -> t
         )
     needed = [name for eye in layout.eyes for name in (eye.x, eye.y, eye.validity) if name]
     table = read_table(path, needed, [*layout.ms_per_unit, *(eye.pupil for eye in layout.eyes)], MAX_MB)
-    clock = next((name for name in layout.ms_per_unit if name in table), None)
-    if clock is None:
-        raise PlaylabError(f"{path} has no column {' or '.join(layout.ms_per_unit)}. Add the samples' times.")
-    time = table.numbers(clock).clip(-1e30, 1e30) * layout.ms_per_unit[clock]
-    if layout is not GAZE_TABLE:
-        time = time.round(4)
+    time = _read_time(table, layout)
     eyes, is_sample = zip(*(_read_eye(table, layout, eye) for eye in layout.eyes), strict=True)
     samples, rows = mean_of_eyes(time, eyes), np.any(is_sample, axis=0)
     if not rows.any():
@@ -131,6 +126,21 @@ def _read_columns(path: Path, layout: Layout, screen_px: ScreenSize | None) -> t
     if layout.clock_restarts:
         _continue_clock(samples["time_ms"])
     return samples, table.lines[rows]
+
+
+def _read_time(table: Table, layout: Layout) -> Floats:
+    """In milliseconds, from the finest column that agrees with the coarsest."""
+    clocks = [
+        table.numbers(name).clip(-1e30, 1e30) * unit
+        for name, unit in layout.ms_per_unit.items()
+        if name in table
+    ]
+    if not clocks:
+        raise PlaylabError(
+            f"{table.path} has no column {' or '.join(layout.ms_per_unit)}. Add the samples' times."
+        )
+    time = clocks[0] if (np.abs(clocks[-1] - clocks[0]) > 1.5).any() else clocks[-1]
+    return time if layout is GAZE_TABLE else time.round(4)
 
 
 def _read_eye(table: Table, layout: Layout, columns: EyeColumns) -> tuple[Eye, np.ndarray]:

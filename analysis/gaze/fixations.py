@@ -11,13 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from analysis.gaze.loops import Loop
 from analysis.gaze.noise import Singles, local_noise
-from analysis.gaze.tracking import HIDING_LOSS_MS, SHORTEST_FIXATION_MS, Floats, is_tracked, usual_step_ms
+from analysis.gaze.tracking import (
+    HIDING_LOSS_MS,
+    SHORTEST_FIXATION_MS,
+    Floats,
+    is_tracked,
+    unpaused_parts,
+    usual_step_ms,
+)
 from experiment_protocols.geometry import Geometry
 
 FIXATION = np.dtype([("onset_ms", "<f8"), ("offset_ms", "<f8"), ("x_px", "<f8"), ("y_px", "<f8")])
 Fixations = NDArray[np.void]
 
-PAUSE_MS = 1000  # a longer hole may be followed by another tracker, at another rate
 SMOOTHING_MS = 8
 PIECE_MS = 35  # under the shortest fixation, so that each has two pieces to measure its drift by
 SAME_PLACE_DEG = 0.5
@@ -57,12 +63,8 @@ def detect_fixations(
     time, x, y = (np.require(values, np.float64, ["C", "W"]) for values in (time_ms, x_px, y_px))
     if not time.shape == x.shape == y.shape:
         raise ValueError("time_ms, x_px and y_px differ in length")
-    pauses = np.flatnonzero(np.diff(time) > PAUSE_MS) + 1
-    starts, ends = np.append(0, pauses), np.append(pauses, len(time))
-    long_enough = ends - starts >= 3
     found = [
-        _detect(time[start:end], x[start:end], y[start:end], geometry.px_per_degree, tuning)
-        for start, end in zip(starts[long_enough], ends[long_enough], strict=True)
+        _detect(time[part], x[part], y[part], geometry.px_per_degree, tuning) for part in unpaused_parts(time)
     ]
     return np.concatenate([np.empty((0, 4)), *found]).ravel().view(FIXATION)
 

@@ -9,6 +9,8 @@ SHORTEST_FIXATION_MS = 40.0
 # Long enough for the eye to leave, make the shortest fixation elsewhere and move on.
 HIDING_LOSS_MS = 75.0
 FARTHEST_PX = 100_000
+PAUSE_MS = 1000
+MISSED_SAMPLE_STEPS = 1.75
 
 
 def is_tracked(x_px: NDArray, y_px: NDArray) -> NDArray[np.bool_]:
@@ -25,17 +27,26 @@ def usual_step_ms(time_ms: Floats) -> float:
     return float(np.median(time_ms[1::stride] - time_ms[:-1:stride]))
 
 
+def unpaused_parts(time_ms: Floats) -> list[slice]:
+    """The runs of three samples or more between pauses. After a resume the rate may be another."""
+    pauses = np.flatnonzero(np.diff(time_ms) > PAUSE_MS) + 1
+    starts, ends = np.append(0, pauses), np.append(pauses, len(time_ms))
+    return [slice(starts[part], ends[part]) for part in np.flatnonzero(ends - starts >= 3)]
+
+
 def tracked_spans(time_ms: ArrayLike, x_px: ArrayLike, y_px: ArrayLike) -> Floats:
     """The start and end of each stretch with gaze, one a row.
 
     A sample stands for the time until the next one, or for one usual step where samples are missing.
     """
-    time = np.asarray(time_ms, np.float64)
-    if len(time) < 2:
-        return np.empty((0, 2))
-    tracked = is_tracked(np.asarray(x_px), np.asarray(y_px))
+    time, tracked = np.asarray(time_ms, np.float64), is_tracked(np.asarray(x_px), np.asarray(y_px))
+    spans = (_spans(time[part], tracked[part]) for part in unpaused_parts(time))
+    return np.concatenate([np.empty((0, 2)), *spans])
+
+
+def _spans(time: Floats, tracked: NDArray[np.bool_]) -> Floats:
     step = usual_step_ms(time)
-    followed = np.append(np.diff(time) < 1.75 * step, False)
+    followed = np.append(np.diff(time) < MISSED_SAMPLE_STEPS * step, False)
     continues = tracked & followed & np.append(tracked[1:], False)
     first = np.flatnonzero(tracked & ~np.append(False, continues[:-1]))
     last = np.flatnonzero(tracked & ~continues)

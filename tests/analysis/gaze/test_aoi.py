@@ -100,6 +100,11 @@ def test_uneven_steps_are_valid_and_holes_and_losses_are_not(jitter_ms):
     assert tracked_ms[1:] == pytest.approx([500, 750], abs=25)
 
 
+def test_each_side_of_a_resume_is_judged_at_its_own_rate():
+    time = np.append(np.arange(0, 1000, 20), np.arange(5000, 6000))
+    assert tracked_spans(time, time + 1, time + 1).tolist() == [[0, 1000], [5000, 6000]]
+
+
 def test_a_scan_path_keeps_its_counts_across_an_unplugging():
     screen = Geometry(1280, 1024, 34, 27, 60)
     path = ScanPath(np.arange(10) * 300, [130, 210] * 5, [130] * 10, 3000)

@@ -134,6 +134,12 @@ def test_a_refusal_names_its_cause(read, content, cause):
         read(content)
 
 
+@pytest.mark.parametrize(("microseconds", "time_ms"), [("1966", 1.966), ("1,966", 2)])
+def test_tobii_microseconds_count_only_if_they_match_the_milliseconds(read, microseconds, time_ms):
+    header, row, *_ = STUDIO.splitlines()
+    assert read(f"MicroSecondTimestamp\t{header}\n{microseconds}\t{row}\n")["time_ms"].tolist() == [time_ms]
+
+
 def test_fractions_need_the_screen_size_and_pixels_do_not(read):
     with pytest.raises(PlaylabError, match="--screen-px"):
         read(GAZEPOINT, None)
