@@ -25,6 +25,7 @@ class AoiMeasures:
     first_look: Indices
     last_look: Indices
     valid_share: Floats
+    order: Indices  # a row for each look, in order: its trial, and its AOI or NO_AOI
 
 
 def aoi_at(x_px: ArrayLike, y_px: ArrayLike, aois: Mapping[str, Box]) -> Indices:
@@ -115,4 +116,5 @@ def _tally(visits: _Visits, aoi_count: int, valid_share: Floats) -> AoiMeasures:
     missing = valid_share == 0
     fixations[missing] = dwell_ms[missing] = transitions[missing] = np.nan
     first_look[missing] = last_look[missing] = NO_AOI
-    return AoiMeasures(fixations, dwell_ms, transitions, first_look, last_look, valid_share)
+    order = np.column_stack([visits.trial, visits.aoi])
+    return AoiMeasures(fixations, dwell_ms, transitions, first_look, last_look, valid_share, order)

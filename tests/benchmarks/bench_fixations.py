@@ -27,7 +27,7 @@ def _simulate(minutes, rate_hz):
     )
 
 
-def _fastest(work, repeats=5):
+def _fastest(work, repeats=12):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -83,6 +83,7 @@ def test_measures_match_counting_one_trial_at_a_time(plan, periods):
         cut = [(min(offset, end) - max(onset, start), offset - onset, aoi) for onset, offset, aoi in looks]
         kept = [(aoi, inside) for inside, whole, aoi in cut if inside >= min(whole, 40)]
         order = [aoi for aoi, _ in kept]
+        assert found.order[found.order[:, 0] == trial, 1].tolist() == order
         for aoi in (0, 1):
             assert found.fixations[trial, aoi] == order.count(aoi)
             assert found.dwell_ms[trial, aoi] == sum(inside for each, inside in kept if each == aoi)
