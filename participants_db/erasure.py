@@ -12,9 +12,10 @@ from participants_db import backup, files, migrations
 from participants_db.engines import connect, explained
 from participants_db.enrolment import utc_now
 from participants_db.errors import StoreError
+from participants_db.live import running_sessions
 from participants_db.retired_codes import retire
 from participants_db.schema import erasures, metadata, payments, sessions
-from participants_db.sessions import Session, list_sessions
+from participants_db.sessions import Session
 from participants_db.store import Store, open_store
 
 ANONYMOUS: dict[str, Any] = {"session_id": None, "points": None}  # what a payment loses, with its time of day
@@ -28,9 +29,10 @@ class Leftovers(NamedTuple):
 def erase(store: Store, session: Session) -> None:
     """If this is cut short, the person is either whole or gone, and `wipe` does the rest."""
     refuse_while_recording(store, "Erasing")
-    with store.writing() as connection:
-        forget(connection, session.uid, utc_now()[:10])
-    wipe(store)
+    with backup.backup_lock(store.path):  # a backup under way would keep the log from being emptied
+        with store.writing() as connection:
+            forget(connection, session.uid, utc_now()[:10])
+        wipe(store)
 
 
 def forget(connection: Connection, uid: str, erased_at: str) -> bool:
@@ -92,9 +94,8 @@ def erase_from_backups(store: Store) -> None:
 
 def refuse_while_recording(store: Store, work: str) -> None:
     """Long work on the store would hold up a session's saving."""
-    for session in list_sessions(store):
-        if session.progress == "running":
-            raise PlaylabError(f"{work} must wait while {session.code} is running. Let it end, or stop it.")
+    for session in running_sessions(store):
+        raise PlaylabError(f"{work} must wait while {session.code} is running. Let it end, or stop it.")
 
 
 def _erased(store: Store) -> dict[str, str]:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection, Row, bindparam, func, select
 
+from experiment_protocols.dilemma.match import Round
 from experiment_protocols.gaze import SAMPLE, Samples
 from experiment_protocols.platformer.log import KeyEvent
 from participants_db.records import Event
 from participants_db.schema import answers, events, games, gaze_chunks, key_events, sessions, trials
-from participants_db.sessions import Session
+from participants_db.sessions import Session, session_or_none
 from participants_db.store import Store
 
 _NEWEST_CHUNKS = 100  # some seconds of gaze: a mirror has no use for more
@@ -29,7 +30,8 @@ _KEYS = (
     .where(key_events.c.number >= _AFTER)
     .order_by(key_events.c.number)
 )
-_LAST_TRIAL = select(trials).where(trials.c.session_id == _OF).order_by(trials.c.trial.desc()).limit(1)
+_ROUNDS = select(*(trials.c[name] for name in Round._fields))
+_LAST_TRIAL = _ROUNDS.where(trials.c.session_id == _OF).order_by(trials.c.trial.desc()).limit(1)
 _GAMES = select(games).where(games.c.session_id == _OF).order_by(games.c.position)
 _ANSWERS = select(func.count()).where(answers.c.session_id == _OF)
 _ROW = select(sessions.c.request, sessions.c.merged_at).where(sessions.c.id == _OF)
@@ -47,12 +49,19 @@ class News(NamedTuple):
     events: list[Event]  # new ones
     gaze: Samples  # new ones
     keys: list[KeyEvent]  # new ones, of the last game
-    trials: int
-    points: int
+    last_round: Round | None
     games: list[GameTotals]
     answers: int
     request: str | None
     merged_at: str | None
+
+
+def running_sessions(store: Store) -> list[Session]:
+    """Unlike `list_sessions`, this does not load everyone."""
+    with store.reading() as connection:
+        codes = connection.scalars(select(sessions.c.code).filter_by(status="running")).all()
+    found = (session_or_none(store, code) for code in codes)
+    return [session for session in found if session and session.progress == "running"]
 
 
 @dataclass
@@ -81,8 +90,7 @@ class Follower:
             [Event(row.time_ms, row.name, row.data) for row in new_events],
             np.frombuffer(b"".join(chunk.samples for chunk in chunks), SAMPLE),
             keys,
-            trial.trial if trial else 0,
-            trial.total_points if trial else 0,
+            None if trial is None else Round._make(trial),
             played,
             answered,
             request,

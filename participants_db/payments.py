@@ -43,6 +43,7 @@ class Account(NamedTuple):
     session: Session
     points: int
     paid: int
+    merged: bool  # the store that recorded the session may have paid since
 
     @property
     def due(self) -> int:
@@ -67,8 +68,7 @@ def amount_due(session: Session, points: int) -> int:
 def accounts(store: Store, of: Iterable[Session] | None = None) -> list[Account]:
     everyone = list_sessions(store) if of is None else of
     with store.reading() as connection:
-        points, paid = _points_and_paid(connection)
-    return [Account(session, points.get(session.id, 0), paid.get(session.id, 0)) for session in everyone]
+        return _accounts(connection, everyone)
 
 
 def pay(store: Store, code: str, minor_units: int, name: str = "") -> Entry:
@@ -80,8 +80,7 @@ def pay(store: Store, code: str, minor_units: int, name: str = "") -> Entry:
     if session.progress == "running":
         raise PlaylabError(f"{session.code} is still playing. Let the session end, or stop it.")
     with store.writing() as connection:
-        points, paid = _points_and_paid(connection)
-        account = Account(session, points.get(session.id, 0), paid.get(session.id, 0))
+        [account] = _accounts(connection, [session])
         _check_sum(account, minor_units)
         now = utc_now()
         receipt = f"{now[:10].replace('-', '')}-{secrets.token_hex(4).upper()}"
@@ -147,11 +146,17 @@ def _check_sum(account: Account, minor_units: int) -> None:
         )
 
 
-def _points_and_paid(connection: Connection) -> tuple[dict[int, int], dict[int, int]]:
-    last_total = select(trials.c.total_points).where(trials.c.session_id == sessions.c.id)
-    points = select(sessions.c.id, last_total.order_by(trials.c.trial.desc()).limit(1).scalar_subquery())
-    paid = select(payments.c.session_id, func.sum(payments.c.amount)).group_by(payments.c.session_id)
-    return (
-        {session_id: total or 0 for session_id, total in connection.execute(points)},
-        {session_id: int(total) for session_id, total in connection.execute(paid)},
+def _accounts(connection: Connection, of: Iterable[Session]) -> list[Account]:
+    points = select(trials.c.total_points).where(trials.c.session_id == sessions.c.id)
+    paid = select(func.sum(payments.c.amount)).where(payments.c.session_id == sessions.c.id)
+    query = select(
+        sessions.c.id,
+        points.order_by(trials.c.trial.desc()).limit(1).scalar_subquery(),
+        paid.scalar_subquery(),
+        sessions.c.merged_at,
     )
+    found = {
+        id: (points or 0, int(paid or 0), bool(merged))
+        for id, points, paid, merged in connection.execute(query)
+    }
+    return [Account(session, *found[session.id]) for session in of if session.id in found]

@@ -1,4 +1,4 @@
-"""Counterbalancing slots for sessions whose order is already fixed."""
+"""Changes to an enrolled session that must keep its order of games."""
 
 from collections.abc import Mapping
 from itertools import count
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select, update
 from experiment_protocols.counterbalance import cell_for_slot
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import Protocol
+from experiment_protocols.station import Station
 from participants_db.schema import sessions
 from participants_db.sessions import Session
 from participants_db.store import Store
@@ -38,3 +39,11 @@ def reinstate(store: Store, session: Session) -> None:
         connection.execute(
             change.values(slot=free_slot(connection, row), reinstatements=row["reinstatements"] + 1)
         )
+
+
+def take_current_equipment(store: Store, session: Session, station: Station) -> None:
+    """A session that has not begun runs with today's monitor and tracker, not those of its enrolment."""
+    counted_as = {"number": session.station.number, "stations": session.station.stations}
+    change = update(sessions).filter_by(id=session.id, status="enrolled")
+    with store.writing() as connection:
+        connection.execute(change.values(station=station.model_dump() | counted_as))

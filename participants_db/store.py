@@ -99,24 +99,25 @@ def open_store(
     A PostgreSQL URL opens for writing only where `recording` is off.
     """
     write = write or create
-    if not is_url(target):
-        return _open_file(store_path(target), "write" if write else "read", create)
-    if write and recording:
-        raise StoreError("Sessions are recorded in a file, not on a server. Name a file, and merge it later.")
-    return _open_server(str(target), write, create)
+    if _is_url(target) and not (write and recording):
+        return _open_server(str(target), write, create)
+    return _open_file(station_path(target), "write" if write else "read", create)
 
 
 def open_untouched(target: str | Path) -> Store:
     """Opens another station's store, or a backup, without changing a byte of it."""
-    return open_store(target) if is_url(target) else _open_file(store_path(target), "look", create=False)
+    return open_store(target) if _is_url(target) else _open_file(station_path(target), "look", create=False)
 
 
-def is_url(target: str | Path | None) -> bool:
-    return isinstance(target, str) and "://" in target
-
-
-def store_path(target: str | Path | None) -> Path:
+def station_path(target: str | Path | None) -> Path:
+    """The file that --db names, for work that a server's store is not for."""
+    if _is_url(target):
+        raise StoreError("A station records to a file, not to a server. Name a file, and merge it later.")
     return Path(target or default_path()).expanduser().resolve()
+
+
+def _is_url(target: str | Path | None) -> bool:
+    return isinstance(target, str) and "://" in target
 
 
 def _open_file(path: Path, access: Access, create: bool) -> Store:

@@ -2,7 +2,6 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db
-from experiment_protocols.errors import PlaylabError
 
 _NEWEST = "newest"
 
@@ -41,12 +40,10 @@ def _back_up(db: str | None, folder: Path | None) -> None:
 
 def _restore(db: str | None, backup: Path | None) -> None:
     from participants_db.backup import restore
-    from participants_db.store import is_url, store_path
+    from participants_db.store import station_path
 
-    if is_url(db):
-        raise PlaylabError("Only a file can be restored. Fill a server's store with `playlab merge BACKUP`.")
-    backup, aside = restore(store_path(db), backup)
-    print(f"Restored {store_path(db)} from {backup}.")
+    backup, aside = restore(station_path(db), backup)
+    print(f"Restored {station_path(db)} from {backup}.")
     if aside:
         print(f"What was there is kept as {aside}.")
     print("Sessions, payments and erasures made since that backup are not in it.")

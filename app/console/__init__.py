@@ -1,0 +1,1 @@
+"""The experimenter's page in the browser."""

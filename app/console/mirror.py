@@ -1,0 +1,74 @@
+"""The participant's screen as a short list of shapes, which the page draws itself."""
+
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from app.console.watch import Watch
+from app.screens.dilemma_scene import DilemmaView
+from app.screens.scene import ACCENT, BACKGROUND, FAINT, TINT, Label, Panel, Shape, unit_of
+from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.dilemma.match import game_order
+from experiment_protocols.geometry import Box, Geometry
+from experiment_protocols.platformer.drawing import Scene, scene_of
+from participants_db.sessions import Session
+
+_TRAIL_POINTS = 30
+_game_order = lru_cache(maxsize=2)(game_order)
+
+
+def mirror_of(watch: Watch) -> dict[str, Any] | None:
+    if watch.screen == "game" and watch.game:
+        version = watch.news.games[-1].game
+        figures = game_scene(watch.session, version).figures(watch.game.state)
+        return {"game": version, "figures": np.array(figures).tolist()}
+    if (geometry := watch.session.geometry) is None:
+        return None
+    return {
+        "size": (geometry.width_px, geometry.height_px),
+        "background": BACKGROUND,
+        "shapes": [vars(shape) for shape in _shapes(watch, geometry) if isinstance(shape, Panel | Label)],
+        "gaze": _trail(watch),
+    }
+
+
+def game_scene(session: Session, version: str) -> Scene:
+    settings = session.protocol.platformer
+    return scene_of(settings.level, settings.versions[version])
+
+
+def png(pixels: np.ndarray) -> BytesIO:
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "png", compress_level=1)
+    file.seek(0)
+    return file
+
+
+def _shapes(watch: Watch, geometry: Geometry) -> list[Shape]:
+    session, showing, played = watch.session, watch.showing, watch.news.last_round
+    unit = unit_of((geometry.width_px, geometry.height_px))
+    if showing and showing.name == "gaze_target":
+        return [Panel(Box.around(showing.data["x_px"], showing.data["y_px"], unit, unit), ACCENT, None, unit)]
+    if showing and showing.name in ("trial_onset", "feedback"):
+        settings, label = session.protocol.dilemma, session.cell.cooperation_label
+        view = DilemmaView(session.protocol, lay_out(settings, geometry, label), label)
+        if played and played.trial == showing.data["trial"]:
+            return view.feedback(played)
+        return view.trial(_game_order(settings, session.seed)[showing.data["trial"] - 1], watch.points)
+    buttons = showing.data.get("buttons", {}).values() if showing else ()
+    words = Label(
+        Box(0, 0, geometry.width_px, geometry.height_px * 2 // 3), watch.place, unit * 3 // 2, FAINT
+    )
+    return [*(Panel(Box(*box), TINT, None, unit // 3) for box in buttons), words]
+
+
+def _trail(watch: Watch) -> list[list[int]]:
+    if not watch.gaze.live:
+        return []
+    trail = watch.gaze.trail
+    trail = trail[np.isfinite(trail["x_px"]) & np.isfinite(trail["y_px"])]
+    trail = trail[:: -max(1, len(trail) // _TRAIL_POINTS)][::-1]
+    return np.column_stack([trail["x_px"], trail["y_px"]]).round().astype(int).tolist()

@@ -1,0 +1,48 @@
+"""Serves the console on loopback until Ctrl+C."""
+
+import logging
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from waitress import create_server
+
+from app.console.gate import Gate
+from app.console.lab import Lab
+from app.console.launcher import Launcher
+from app.console.site import create_app
+from experiment_protocols.errors import PlaylabError
+from participants_db.store import Store
+
+HOST = "127.0.0.1"
+_THREADS = 6  # long work, such as an export, keeps one each
+_LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 10
+
+
+def serve(store: Store, port: int, open_browser: bool) -> None:
+    gate = Gate()
+    with _listen(port) as listener, Launcher() as launcher, TemporaryDirectory(prefix="playlab-") as scratch:
+        address = f"http://{HOST}:{listener.getsockname()[1]}{gate.prefix}/?token="
+        print(f"The console for {store} is at\n  {address}{gate.token}")
+        print("Leave this window open. Ctrl+C closes the console; a running session carries on.", flush=True)
+        if open_browser:
+            threading.Thread(
+                target=webbrowser.open, args=[address + gate.single_use_token], daemon=True
+            ).start()
+        app = create_app(Lab(store, launcher, Path(scratch)), gate)
+        with suppress(psutil.AccessDenied):  # it is lower already
+            psutil.Process().nice(_LOW_PRIORITY)  # before the server's threads start, which inherit it
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        create_server(app, sockets=[listener], threads=_THREADS, url_prefix=gate.prefix).run()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError:
+        raise PlaylabError(f"Port {port} is taken, or not allowed. Leave out --port.") from None

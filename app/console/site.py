@@ -1,0 +1,57 @@
+"""The Flask application. Pages are rendered here; forms are sent by script and answered in JSON."""
+
+from datetime import datetime
+from typing import Any
+
+from flask import Flask, render_template, request
+from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
+from werkzeug.exceptions import HTTPException
+
+from app.console.gate import Gate
+from app.console.lab import Lab
+from app.console.views import balance, data, enrolment, files, live, payments, sessions, station
+from app.doctor import written_size
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer.log import TICKS_PER_SECOND
+
+MAX_REQUEST_BYTES = 100_000
+_STATUS_WORDS = {"no_show": "No-show", "enrolled": "Not started"}
+
+
+def create_app(lab: Lab, gate: Gate) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.extensions["lab"] = lab
+    gate.guard(app)
+    for views in (enrolment, sessions, live, balance, payments, data, station, files):
+        app.register_blueprint(views.routes)
+    for kind in (PlaylabError, OSError, HTTPException):
+        app.register_error_handler(kind, _explain)
+    app.jinja_env.undefined = StrictUndefined
+    app.jinja_env.filters |= {
+        "local_time": _local_time,
+        "size": written_size,
+        "status": lambda status: _STATUS_WORDS.get(status) or status.replace("_", " ").capitalize(),
+        "seconds": lambda ticks: f"{ticks // TICKS_PER_SECOND} s",
+        "thousands": "{:,}".format,
+    }
+    app.jinja_env.globals["lab"] = lab
+    return app
+
+
+def _explain(error: Any) -> ResponseReturnValue:
+    """A server error arrives here too, once Flask has logged it."""
+    status, text = 400, str(error)
+    if isinstance(error, OSError):
+        text = f"{error.filename or 'A file'}: {error.strerror}. Check the path and the disk."
+    elif isinstance(error, HTTPException):
+        status, text = error.code or 500, f"{error.name}. Go back to Sessions and try again."
+    if request.accept_mimetypes.best == "application/json":
+        return {"error": text}, status
+    return render_template("error.html", text=text), status
+
+
+def _local_time(stored: str) -> str:
+    moment = datetime.fromisoformat(stored)
+    return f"{moment.astimezone():%d %b %Y, %H:%M}" if moment.tzinfo else f"{moment:%d %b %Y}"
