@@ -42,7 +42,8 @@ class Study:
 
     def __init__(self, store: Store, include: str | Iterable[str] = ()) -> None:
         self.store = store
-        self.kinds = {"participant", *(include.split(",") if isinstance(include, str) else include)}
+        named = include.replace(",", " ").split() if isinstance(include, str) else include
+        self.kinds = {"participant", *named}
         for kind in self.kinds - set(KINDS):
             raise PlaylabError(f"{kind!r} is no kind of record. Include any of {', '.join(KINDS)}.")
         self.sessions: list[Session] = list_sessions(store, self.kinds)

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -100,7 +99,7 @@ def _write_platformer(stem: Path, data: SessionData) -> None:
         return
     write_tsv(stem.with_name(f"{stem.name}_beh.tsv"), games.drop_columns("participant"))
     write_json(stem.with_name(f"{stem.name}_beh.json"), _sidecar("platformer", platformer_games))
-    events = _events(keys, {"onset": _seconds(keys["time_ms"]), "duration": np.zeros(len(keys))})
+    events = _events(keys, {"onset": _seconds(keys["time_ms"]), "duration": pa.repeat(0, len(keys))})
     for game in data.played.results:
         if len(run := events.filter(pc.equal(events["game"], game.game))):
             write_tsv(stem.with_name(f"{stem.name}_run-{game.position}_events.tsv"), run)
@@ -108,12 +107,12 @@ def _write_platformer(stem: Path, data: SessionData) -> None:
         write_json(stem.with_name(f"{stem.name}_events.json"), _sidecar("platformer", keystrokes))
 
 
-def _events(rows: pa.Table, times: dict[str, np.ndarray]) -> pa.Table:
+def _events(rows: pa.Table, times: dict[str, pa.Array]) -> pa.Table:
     return pa.table(times | {name: rows[name] for name in rows.column_names[1:]})
 
 
-def _seconds(time_ms: pa.ChunkedArray) -> np.ndarray:
-    return (time_ms.to_numpy() / 1000).round(6)
+def _seconds(time_ms: pa.ChunkedArray) -> pa.Array:
+    return pa.array((time_ms.to_numpy() / 1000).round(6), from_pandas=True)
 
 
 def _sidecar(task: str, table: Table) -> dict[str, Any]:

@@ -29,13 +29,14 @@ def write_gaze(stem: Path, data: SessionData) -> None:
     source = samples["source"][0].as_py()
     name = f"{stem.name}_recording-{'pointer' if source == 'mouse' else 'eye1'}"
     columns = [old for old in _SAMPLE_COLUMNS if old != "pupil" or samples[old].null_count < len(samples)]
-    regular = _with_holes_filled(samples.select(columns))
+    regular = evenly_spaced(samples.select(columns))
     first_ms, last_ms = regular["time_ms"][0].as_py(), regular["time_ms"][-1].as_py()
     descriptions = described(gaze.samples.columns)
     sidecar = {
         "SamplingFrequency": round((len(regular) - 1) * 1000 / (last_ms - first_ms), 6),
         "StartTime": first_ms / 1000,
         "Columns": [_SAMPLE_COLUMNS[old] for old in columns],
+        "TaskName": "dilemma",
         "GazeSource": source,
         **{_SAMPLE_COLUMNS[old]: descriptions[old] for old in columns},
     }
@@ -45,7 +46,7 @@ def write_gaze(stem: Path, data: SessionData) -> None:
         _write_fixations(stem.with_name(f"{name}_physioevents"), gaze.fixations.rows_of(data))
 
 
-def _with_holes_filled(samples: pa.Table) -> pa.Table:
+def evenly_spaced(samples: pa.Table) -> pa.Table:
     """BIDS takes rows to be evenly spaced, so the time without samples gets rows without values."""
     time = samples["time_ms"].to_numpy()
     steps = np.diff(time)
@@ -82,6 +83,7 @@ def _write_fixations(stem: Path, fixations: pa.Table) -> None:
     sidecar = {
         "Columns": list(rows),
         "Description": "Fixations found by Playlab",
+        "TaskName": "dilemma",
         "OnsetSource": "timestamp",
         "onset": {"Description": "The timestamp of the first sample", "Units": "ms"},
         "duration": {"Description": "From the first sample to the last", "Units": "s"},

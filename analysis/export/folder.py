@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -64,6 +64,10 @@ class Destination:
 
     def _refuse_to_replace(self, names: list[Path]) -> None:
         earlier = self._earlier_files()
+        if self.format != "archive" and replace(self, format="archive")._earlier_files():
+            raise PlaylabError(
+                f"{self.folder} holds a public archive. Choose another folder for private data."
+            )
         if self.exclusive:
             ours = {*earlier, self.manifest}
             for path in _files_in(self.folder):

@@ -59,8 +59,9 @@ class Sheet:
             f'<col min="{number}" max="{number}" width="{width}" customWidth="1"/>'
             for number, width in enumerate(self._widths, 1)
         )
+        corner = f"{_letters(len(self._widths))}{SHEET_ROWS - self.room}"
         member.write(
-            f'{_XML}<worksheet {_MAIN}><dimension ref="A1:{_letters(len(self._widths))}{SHEET_ROWS - self.room}"/>'
+            f'{_XML}<worksheet {_MAIN}><dimension ref="A1:{corner}"/>'
             '<sheetViews><sheetView workbookViewId="0">'
             '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
             f"</sheetView></sheetViews><cols>{widths}</cols><sheetData>".encode()

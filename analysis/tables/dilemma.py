@@ -38,7 +38,9 @@ TRAINING = Column("training", "flag", "A training game, to be left out of analys
     Column("points", "integer", "The participant's payoff in this game", "points"),
     Column("opponent_points", "integer", "The computer's payoff in this game", "points"),
     Column("total_points", "integer", "The participant's paid points after this game", "points"),
-    Column("rt_ms", "number", "Response time, from the game's last onset to the click", "ms"),
+    Column(
+        "rt_ms", "number", "Response time, from the game's last onset to the click; empty for a model", "ms"
+    ),
     Column("onset_ms", "number", "When the game was last shown, on the session's clock", "ms"),
     Column("choice_ms", "number", "When the click came, on the session's clock", "ms"),
     Column("shown_again", "flag", "The game had been seen before a pause or an interruption"),

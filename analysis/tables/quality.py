@@ -20,6 +20,8 @@ EVENTS = {
     "tracker_dropped": "The tracker dropped samples",
     "tracker_abandoned": "The session went on without gaze",
     "trigger": "A marker was sent to the trigger box",
+    "triggers_abandoned": "The session went on without the trigger box",
+    "drift_decision": "What was done after a failed drift check",
     "trigger_missed": "A marker could not be sent",
 }
 _CALIBRATION = ("attempt", "accuracy_deg", "precision_deg", "worst_deg", "passed", "problem")

@@ -92,6 +92,8 @@ class SessionData:
         columns["ci"] = (columns["payoff_r"] - columns["payoff_p"]) / (
             columns["payoff_t"] - columns["payoff_s"]
         )
+        if self.session.kind == "model":  # its stored times only keep things in order
+            columns["onset_ms"] = columns["choice_ms"] = np.full(len(self.outline.trials), np.nan)
         columns["rt_ms"] = (columns["choice_ms"] - columns["onset_ms"]).round(3)
         return columns
 
@@ -137,7 +139,7 @@ class SessionData:
     def _attention(self, aoi_count: int) -> Attention:
         source, looks, spans = self._looks()
         looks["aoi"][looks["aoi"] >= aoi_count] = NO_AOI
-        if source == "model":  # its looks have an order but take no real time
+        if source == "model":
             sequences: dict[int, list[int]] = {trial: [] for trial in self.trials["trial"].tolist()}
             for look, aoi in zip(self.outline.looks, looks["aoi"].tolist(), strict=True):
                 sequences[look.trial].append(aoi)
@@ -148,7 +150,7 @@ class SessionData:
     def _looks(self) -> tuple[str, Looks, Floats | None]:
         """Their source, a copy of the looks, and when that source had gaze."""
         places = {name: place for place, name in enumerate(self.aois)}
-        stored = np.array([(*look[2:], places[look.aoi]) for look in self.outline.looks], LOOK)
+        stored = np.array([(*look[2:], places.get(look.aoi, NO_AOI)) for look in self.outline.looks], LOOK)
         if self.session.kind == "model":
             if len(stored):
                 return "model", stored, None

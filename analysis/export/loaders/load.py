@@ -23,12 +23,6 @@ def load_playlab(folder: str | Path = ".", tables: Iterable[str] = ()) -> dict[s
 
 
 def _read(path: Path, texts: list[str]) -> pd.DataFrame:
-    rows = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(texts, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    rows = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""])
     # An apostrophe was put before any text that a spreadsheet would run as a formula.
     return rows.assign(**{name: rows[name].str.removeprefix("'") for name in texts})
