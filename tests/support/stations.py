@@ -1,0 +1,110 @@
+"""Stations' stores, filled quickly with scripted sessions that verify."""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+from sqlalchemy import select
+
+from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.dilemma.match import Timing
+from experiment_protocols.gaze import blank_samples
+from experiment_protocols.platformer.game import Game
+from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.station import Station
+from participants_db import schema
+from participants_db.enrolment import Enrolment, enrol
+from participants_db.payments import accounts, pay
+from participants_db.recorder import Recorder
+from participants_db.records import last_time_ms, read_gaze, read_record
+from participants_db.sessions import find_session, list_sessions
+
+SCREEN = (1920, 1080)
+quick = cache(lambda: load_protocol("quick"))
+
+
+def enrolled(store, code=None, number=1, stations=1, kind="participant", protocol=None):
+    station = Station(number=number, stations=stations)
+    return enrol(store, Enrolment(protocol or quick(), kind, station, code))
+
+
+def play(store, code, until_trial=None, label=1, answer="Инженер", samples=50):
+    """One sitting: up to that trial, or else to the end of the session."""
+    session = find_session(store, code)
+    protocol, match, now = session.protocol, session.new_match(), (last_time_ms(store, session) or 0) + 1000
+    for stored, _ in read_record(store, session).trials:
+        match.play(stored.label)
+    with Recorder(store, session) as recorder:
+        recorder.sitting(now)
+        if session.geometry is None:
+            geometry = session.station.geometry(SCREEN, SCREEN)
+            recorder.screen(
+                geometry, lay_out(protocol.dilemma, geometry, session.cell.cooperation_label).aois
+            )
+        while not match.finished and match.trial <= (until_trial or match.trial):
+            recorder.event(now, "trial_onset", trial=match.trial)
+            recorder.decision(match.play(label), Timing(now, now + 900))
+            recorder.gaze(gaze(now, 900, samples), "simulated")
+            now += 1000
+        if until_trial is None:
+            _play_games(recorder, session, now)
+            recorder.answer(now, "occupation", answer)
+            recorder.end_as("finished")
+    return find_session(store, code)
+
+
+def finished(store, code=None, **station):
+    return play(store, enrolled(store, code, **station).code)
+
+
+def gaze(start_ms, duration_ms, count, x_px=500.0):
+    samples = blank_samples(count)
+    samples["time_ms"] = start_ms + np.arange(count) * duration_ms / count
+    samples["x_px"] = samples["y_px"] = x_px
+    return samples
+
+
+def pay_up(store, code, name=""):
+    return pay(store, code, accounts(store, [find_session(store, code)])[0].owed, name)
+
+
+def recordings(store):
+    """What each session recorded, by uid, in a form that two stores can be compared by."""
+    found = {}
+    for session in list_sessions(store):
+        record, samples = read_record(store, session), read_gaze(store, session)
+        found[session.uid] = vars(record) | {
+            "session": (session.status, session.cell, session.geometry),
+            "gaze": samples and samples.samples.tobytes(),
+        }
+    return found
+
+
+def all_rows(store):
+    with store.reading() as connection:
+        return {
+            name: connection.execute(select(table).order_by(*table.primary_key)).all()
+            for name, table in schema.metadata.tables.items()
+        }
+
+
+def fingerprints(folder):
+    """Of every file but SQLite's index of its log, which holds no data."""
+    files = (file for file in folder.rglob("*") if file.is_file() and not file.name.endswith("-shm"))
+    return {file: hashlib.blake2b(file.read_bytes()).hexdigest() for file in files}
+
+
+def files_holding(folder, text):
+    wanted = text.lower().encode()
+    return [file for file in folder.rglob("*") if file.is_file() and wanted in file.read_bytes().lower()]
+
+
+def _play_games(recorder, session, now):
+    settings = session.protocol.platformer
+    for position, name in enumerate(session.cell.games, 1):
+        game = Game(settings.level, settings.versions[name], settings.time_limit_s)
+        game.key(100.5, "D", "down")
+        game.key(400.25, "D", "up")
+        game.advance_to(10**6)
+        recorder.game_started(now, position, name)
+        recorder.game_progress(position, game.hand_over())
