@@ -22,6 +22,7 @@ from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
 
 MEGABYTE = 2**20
+LINES_PER_MB = 50_000
 HEADER_SEARCH_LINES = 200
 MAX_COLUMNS = 5_000
 MAX_WORKBOOK_CELLS = 10_000_000
@@ -58,7 +59,10 @@ def read_table(
         if data.startswith(WORKBOOK_SIGNATURES):
             _check_workbook_size(path, data, max_mb)
             return _read_workbook(path, data, columns, optional)
-        return _read_delimited(path, _decode(path, data), columns, optional)
+        text = _decode(path, data)
+        if text.count("\n") > max_mb * LINES_PER_MB:
+            raise _too_large(path, f"{max_mb * LINES_PER_MB:,} lines")
+        return _read_delimited(path, text, columns, optional)
     except (csv.Error, zipfile.BadZipFile, zlib.error, python_calamine.CalamineError) as error:
         raise PlaylabError(f"{path} is not a readable table ({error}). Save it again as CSV.") from None
 

@@ -27,8 +27,7 @@ def attention(section: Section, tables: Tables, cohort: Cohort, trials: pd.DataF
         for name in ("trial_gaze", "aoi_looks", "transitions")
     )
     seen = gaze[gaze.valid_share > 0]
-    analysed = trials[["participant", "trial"]].astype({"trial": float})
-    fixations = cohort.rows(tables["fixations"]).astype({"trial": float}).merge(analysed)
+    fixations = _fixations_in(trials, cohort.rows(tables["fixations"]))
     sources = list(dict.fromkeys([*seen.source.unique(), *fixations.source.unique()]))
     without = trials.participant.nunique() - seen.participant.nunique()
     if seen.empty:
@@ -53,10 +52,20 @@ def attention(section: Section, tables: Tables, cohort: Cohort, trials: pd.DataF
             heat_map(section, cohort, tables, fixations[fixations.source == source], name)
 
 
+def _fixations_in(trials: pd.DataFrame, fixations: pd.DataFrame) -> pd.DataFrame:
+    """Each lasts only as long as it lies between its game's onset and the choice, as in the dwell times."""
+    windows = trials[["participant", "trial", "choice_ms"]].assign(shown_ms=trials.onset_ms)
+    found = fixations.astype({"trial": float}).merge(windows.astype({"trial": float}))
+    return found.assign(
+        duration_ms=np.minimum(found.offset_ms, found.choice_ms) - np.maximum(found.onset_ms, found.shown_ms)
+    )
+
+
 def _sample(section: Section, gaze: pd.DataFrame, source: str) -> None:
     blind = int((gaze.valid_share == 0).sum())
     section.paragraph(
-        f"Looks are counted from each game's onset to the choice, for {apa.count(gaze.participant.nunique(), 'participant')}.",
+        "Looks are counted from each game's onset to the choice, for "
+        f"{apa.count(gaze.participant.nunique(), 'participant')}.",
         "A fixation here is a stay of the pointer on a payoff, which uncovered it."
         if source == "hover"
         else f"The signal was valid for {gaze.valid_share.mean():.1%} of that time.",
@@ -69,17 +78,15 @@ def _fixations(section: Section, looks: pd.DataFrame, source: str) -> None:
     own, other = (counts[list(aois)] for aois in (OWN_AOIS, OPPONENT_AOIS))
     totals = own.sum(axis=1), other.sum(axis=1)
     on_own, on_other = (apa.mean_sd(describe(total)) for total in totals)
-    section.paragraph(f"Fixations a game were {on_own} on own payoffs, and {on_other} on the computer's.")
+    section.paragraph(f"Fixations per game were {on_own} on own payoffs, and {on_other} on the computer's.")
     with section.attempt("The comparison of own with the computer's payoffs"):
         test = paired_t(*totals)
-        section.paragraph(
-            f"Fixations on own and on the computer's payoffs {apa.differed(test.p)}, {apa.t_test(test)}."
-        )
+        section.sentences(f"The two {apa.differed(test.p)}, {apa.t_test(test)}.")
     within_anova(section, own, "the number of fixations on own payoffs", "payoff")
 
     figure, panels = style.new_figure(columns=2, height=2.8)
     for letter, axes, wide, label in zip(
-        "AB", panels, (counts, dwell), ("Fixations a game", "Dwell time a game (ms)"), strict=True
+        "AB", panels, (counts, dwell), ("Fixations per game", "Dwell time per game (ms)"), strict=True
     ):
         for series, (whose, aois) in enumerate({"Own": OWN_AOIS, "Computer's": OPPONENT_AOIS}.items()):
             style.plot_bars(axes, np.arange(4) + 0.4 * series - 0.2, wide[list(aois)], series, whose)
@@ -94,7 +101,7 @@ def _fixations(section: Section, looks: pd.DataFrame, source: str) -> None:
         if aoi in counts
     )
     header = ["AOI", "Shows", "Fixations", "SD", "Dwell (ms)", "SD"]
-    section.table(f"Mean fixations and dwell time a game, by AOI ({source})", header, rows, label_columns=2)
+    section.table(f"Mean fixations and dwell time per game, by AOI ({source})", header, rows, label_columns=2)
 
 
 def _mean_and_sd(values: pd.Series, digits: int) -> list[str]:
@@ -114,8 +121,8 @@ def _transitions(section: Section, moves: pd.DataFrame, games: pd.Series, source
         for a, b in itertools.combinations(range(len(matrix)), 2)
     }
     commonest = sorted(filter(pairs.get, pairs), key=lambda pair: -pairs[pair])[:TRANSITIONS_LISTED]
-    section.paragraph(
-        f"There were {apa.number(matrix.sum())} direct transitions between payoffs a game.",
+    section.sentences(
+        f"There were {apa.number(matrix.sum())} direct transitions between payoffs per game.",
         "With both directions added, the commonest were",
         f"{apa.listing([f'{pair} ({apa.number(pairs[pair])})' for pair in commonest])}.",
     )
@@ -123,6 +130,6 @@ def _transitions(section: Section, moves: pd.DataFrame, games: pd.Series, source
     figure, [axes] = style.new_figure(height=3.7, width=style.COLUMN_WIDTH_IN)
     mesh = style.plot_grid(axes, matrix, PAYOFF_AOIS, PAYOFF_AOIS, apa.number)
     axes.set(xlabel="To", ylabel="From")
-    figure.colorbar(mesh, label="Transitions a game").outline.set_visible(False)
+    figure.colorbar(mesh, label="Transitions per game").outline.set_visible(False)
     note = f"A transition is direct when no other fixation lies between. {AOI_KEY}"
     section.figure("transitions", figure, f"Direct transitions between payoffs ({source})", note)

@@ -59,6 +59,13 @@ class Section:
     def paragraph(self, *sentences: str) -> None:
         self.blocks.append(Paragraph(" ".join(filter(None, sentences))))
 
+    def sentences(self, *sentences: str) -> None:
+        """Goes on with the last paragraph if nothing has come since, and otherwise starts one."""
+        if self.blocks and isinstance(last := self.blocks[-1], Paragraph):
+            sentences = (last.text, *sentences)
+            self.blocks.pop()
+        self.paragraph(*sentences)
+
     def notice(self, text: str) -> None:
         """A paragraph that stands out, for what the reader must not miss."""
         self.blocks.append(Notice(text))

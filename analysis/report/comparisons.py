@@ -38,8 +38,9 @@ def within_anova(
     with section.attempt(f"The ANOVA on {measure}"):
         anova = repeated_measures_anova(wide)
         verdict = apa.differed(anova.within[anova.correction].p)
-        section.paragraph(
-            f"In a repeated-measures ANOVA, {measure} {verdict} by {factor}, {apa.corrected_f(anova, anova.within)}.",
+        section.sentences(
+            f"In a repeated-measures ANOVA, {measure} {verdict} by {factor}, "
+            f"{apa.corrected_f(anova, anova.within)}.",
             left_out_sentence(wide),
         )
         if table:
@@ -49,17 +50,17 @@ def within_anova(
             )
 
 
-def trend(section: Section, rows: pd.DataFrame, measure: str, step: str, digits: int) -> None:
+def trend(section: Section, rows: pd.DataFrame, measure: str, over: str, step: str, digits: int) -> None:
     """Tests each participant's slope of the column y on the column x against zero."""
     rows = rows.dropna(subset=["x", "y"])
     x, y = (rows[name] - rows.groupby("participant")[name].transform("mean") for name in "xy")
     spread = (x * x).groupby(rows.participant).sum()
     slopes = (x * y).groupby(rows.participant).sum() / spread.where(~np.isclose(spread, 0))
-    with section.attempt(f"The trend in {measure}"):
+    with section.attempt(f"The trend in {measure} over {over}"):
         test = one_sample_t(slopes, what="individual slopes")
         direction = "rose" if test.difference > 0 else "fell"
-        section.paragraph(
-            f"{measure.capitalize()} {direction if test.p < apa.ALPHA else 'showed no significant linear trend'}:",
-            f"the participants' mean slope was {apa.number(test.difference, digits)} {step},",
+        section.sentences(
+            f"Over {over}, {measure} {direction if test.p < apa.ALPHA else 'had no significant trend'}:",
+            f"the mean of the individual slopes was {apa.number(test.difference, digits)} {step},",
             f"95% CI {apa.interval(test.ci95, digits)}, {apa.t_test(test)}.",
         )

@@ -53,15 +53,17 @@ def _cooperation(section: Section, trials: pd.DataFrame, banded: bool) -> None:
     rates = by_participant(trials, "level", "cooperated")
     overall = describe(trials.groupby("participant").cooperated.mean())
     section.heading("Cooperation")
-    section.paragraph(
-        f"Over {apa.count(len(trials), 'analysed decision')}, the cooperation rate was {apa.mean_sd(overall)}.",
-        f"The indices are too many to compare one by one, so they are put in bands of {INDEX_BAND}, named by their middle."
+    section.sentences(
+        f"Over {apa.count(len(trials), 'analysed decision')}, the cooperation "
+        f"rate was {apa.mean_sd(overall)}.",
+        "The indices are too many to compare one by one, so they are put in bands of "
+        f"{INDEX_BAND}, named by their middle."
         if banded
         else "",
     )
-    within_anova(section, rates, "cooperation", "index", table=True)
     slopes = trials.assign(x=trials.ci, y=trials.cooperated)
-    trend(section, slopes, "cooperation over the index", "for each unit of the index", digits=2)
+    trend(section, slopes, "cooperation", "the index", "per unit", digits=2)
+    within_anova(section, rates, "cooperation", "index", table=True)
     figure, [axes] = style.new_figure(width=style.COLUMN_WIDTH_IN)
     style.plot_means(axes, rates.columns, rates)
     axes.set(xlabel="Cooperation index", ylabel="Cooperation rate", ylim=(-0.02, 1.02), xticks=rates.columns)
@@ -77,9 +79,9 @@ def _response_times(section: Section, trials: pd.DataFrame) -> None:
         section.notice("Response times could not be computed, because every game was shown twice.")
         return
     shown_again = len(trials) - len(timed)
-    section.paragraph(
+    section.sentences(
         "Response times run from a game's onset to the click, and each participant counts with their median:",
-        f"{apa.mean_sd(describe(timed.groupby('participant').rt_s.median()))} s.",
+        f"in seconds, {apa.mean_sd(describe(timed.groupby('participant').rt_s.median()))}.",
         f"They leave out {apa.count(shown_again, 'game')} shown again after a pause." if shown_again else "",
     )
     by_index = by_participant(timed, "level", "rt_s", "median")
@@ -88,7 +90,7 @@ def _response_times(section: Section, trials: pd.DataFrame) -> None:
     with section.attempt("The comparison of response times by choice"):
         test = paired_t(by_choice.C, by_choice.D)
         cooperating, defecting = (apa.mean_sd(describe(times)) for _, times in by_choice.dropna().items())
-        section.paragraph(
+        section.sentences(
             f"Among those who made both moves, the times to cooperate ({cooperating}) and to defect",
             f"({defecting}) {apa.differed(test.p)}, {apa.t_test(test)}.",
         )
@@ -112,8 +114,8 @@ def _response_times(section: Section, trials: pd.DataFrame) -> None:
 def _learning(section: Section, every_trial: pd.DataFrame, settings: DilemmaSettings) -> None:
     trials = every_trial[every_trial.training == 0].assign(x=lambda rows: rows.trial / 10)
     section.heading("Learning over trials")
-    trend(section, trials.assign(y=trials.cooperated), "cooperation over trials", "in ten games", digits=3)
-    trend(section, trials.assign(y=trials.rt_s), "response time over trials", "s in ten games", digits=3)
+    trend(section, trials.assign(y=trials.cooperated), "cooperation", "trials", "per ten games", digits=3)
+    trend(section, trials.assign(y=trials.rt_s), "response time", "trials", "s per ten games", digits=3)
     size = math.ceil(len(settings.games) / BLOCKS)
     # Blocks are counted from the end of training, so that none holds both kinds of game.
     block = (every_trial.trial - settings.training_games - 1) // size

@@ -15,8 +15,9 @@ POSITION = "Each later position"
 
 def finishing(section: Section, games: pd.DataFrame, versions: list[str], limit_s: int, within: bool) -> None:
     section.heading("Timeouts as censored")
-    section.paragraph(
-        f"A timeout shows only that a game would have taken longer than {limit_s} s. These analyses treat it so."
+    section.sentences(
+        "A timeout shows only that a game would have taken longer than "
+        f"{limit_s} s. These analyses treat it so."
     )
     played = {name: games[games.game == name] for name in versions}
     curves = {name: kaplan_meier(rows.time_s, rows.success) for name, rows in played.items()}
@@ -24,8 +25,9 @@ def finishing(section: Section, games: pd.DataFrame, versions: list[str], limit_
     with section.attempt("The log-rank test"):
         plain = log_rank(games.time_s, games.success, games.game)
         test = log_rank(games.time_s, games.success, games.game, strata) if within else plain
-        section.paragraph(
-            f"By a log-rank test{' stratified by participant' * within}, the time to finish {apa.differed(test.p)}",
+        section.sentences(
+            f"By a log-rank test{' stratified by participant' * within}, the time "
+            f"to finish {apa.differed(test.p)}",
             f"by version, {apa.chi_square(test)}.",
             f"Unstratified, {apa.chi_square(plain)}." if within else "",
         )
@@ -45,7 +47,8 @@ def finishing(section: Section, games: pd.DataFrame, versions: list[str], limit_
         "Kaplan–Meier estimates",
         ["Version", "n", "Finished", "Timed out", "Median (s)", "Restricted mean (s)"],
         rows,
-        f"The median is the first time at which half had finished, if they did. The mean is restricted to {limit_s} s.",
+        "The median is the first time at which half had finished, if they did. The "
+        f"mean is restricted to {limit_s} s.",
     )
     with section.attempt("The Cox regression"):
         _regression(section, games, versions, strata)
@@ -60,17 +63,20 @@ def _regression(section: Section, games: pd.DataFrame, versions: list[str], stra
     adjusted = dict(zip(covariates, holm([terms[name].p for name in covariates]), strict=True))
 
     def quoted(name: str) -> str:
-        return f"HR = {apa.number(terms[name].hazard_ratio)}, 95% CI {apa.interval(terms[name].hazard_ratio_ci95)}"
+        return (
+            f"HR = {apa.number(terms[name].hazard_ratio)}, 95% CI "
+            f"{apa.interval(terms[name].hazard_ratio_ci95)}"
+        )
 
     found = [
-        f"{version} was finished {'faster' if terms[name].coef > 0 else 'more slowly'} ({quoted(name)})"
+        f"{version} ({'faster' if terms[name].coef > 0 else 'slower'}, {quoted(name)})"
         for version, name in zip(others, covariates, strict=True)
         if adjusted[name] < apa.ALPHA
     ]
-    model = "a Cox regression" + (" with order as a covariate, stratified by participant" if order else "")
-    section.paragraph(
-        f"In {model}, against {reference} and after Holm's adjustment,",
-        f"{apa.listing(found) or 'no version differed significantly'}.",
+    model = ", stratified by participant and with order as a covariate," if order else ""
+    section.sentences(
+        f"A Cox regression{model} compared each version with {reference}. After Holm's adjustment,",
+        f"{apa.listing(found)} differed from it." if found else "none differed from it significantly.",
         f"For each later position in the order, {quoted(POSITION)}, {apa.p_value(terms[POSITION].p)}."
         if order
         else "",

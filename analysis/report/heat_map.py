@@ -50,8 +50,10 @@ def heat_map(section: Section, cohort: Cohort, tables: Tables, fixations: pd.Dat
             "heat-map",
             figure,
             f"Heat map of the screen{which} ({source})",
-            f"Fixations before each choice, weighted by duration and blurred by {BLUR_DEG}°. Each participant "
-            "weighs the same. The frame is the screen, the boxes are the AOIs, and the colour scale is a square root.",
+            "Fixations before each choice, weighted by duration and blurred by "
+            f"{BLUR_DEG}°. Each participant "
+            "weighs the same. The frame is the screen, the boxes are the AOIs, and "
+            "the colour scale is a square root.",
         )
 
 
@@ -64,7 +66,7 @@ def _density(fixations: pd.DataFrame, screens: dict[str, Geometry], half: np.nda
     middles = np.array([_middle(screens[code]) for code in codes])
     scales = np.array([[screens[code].px_per_degree] for code in codes])
     x, y = ((fixations[["x_px", "y_px"]].to_numpy() - middles[owner]) / scales[owner]).T
-    duration = (fixations.offset_ms - fixations.onset_ms).to_numpy()
+    duration = fixations.duration_ms.to_numpy()
     percent = 100 * duration / np.bincount(owner, duration)[owner] / len(codes)
     bins = np.ceil(2 * half / BIN_DEG).astype(int)
     counts, *_ = np.histogram2d(x, y, bins, [(-side, side) for side in half], weights=percent)

@@ -5,13 +5,13 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from analysis.progress import progress
 from analysis.report import style
 from analysis.report.blocks import Section
 from analysis.study import Study
@@ -21,8 +21,8 @@ from experiment_protocols.protocol import PlatformerSettings
 
 LONGEST_STEP_PX = 12  # a longer one is the return to the start after a death
 POINTS_A_STEP = 4
-BACKGROUND_STRENGTH = 0.3
-TRAFFIC = ListedColormap(colormaps["plasma_r"](np.linspace(0.2, 1, 256)))
+BACKGROUND_STRENGTH = 0.33
+TRAFFIC = LinearSegmentedColormap.from_list("traffic", ["#22a5b8", "#1857b8", "#0a0a3c"])
 
 
 def version_pictures(section: Section, settings: PlatformerSettings) -> None:
@@ -34,7 +34,7 @@ def paths(section: Section, study: Study, games: pd.DataFrame, settings: Platfor
     size = settings.level.height, settings.level.width
     visitors = {name: np.zeros(size, np.int32) for name in settings.play}
     players = Counter(games.game)
-    for code, names in games.groupby("participant").game:
+    for code, names in progress(games.groupby("participant").game, "Tracing paths"):
         replays = study.replays(str(code))
         for name in names:
             # Indexing adds once to a pixel however often it is named, so each person counts once.
@@ -57,11 +57,15 @@ def paths(section: Section, study: Study, games: pd.DataFrame, settings: Platfor
 
 
 def _pixels(path: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    steps = np.diff(path, axis=0)
-    length = np.maximum(*np.abs(steps).T)
-    moved = (length > 0) & (length <= LONGEST_STEP_PX)
-    shares = np.arange(POINTS_A_STEP + 1)[:, None, None]
-    x, y = (path[:-1][moved] + steps[moved] * shares // POINTS_A_STEP).reshape(-1, 2).T
+    points = np.ascontiguousarray(path.T)
+    steps = np.diff(points)
+    length = np.abs(steps).max(axis=0)
+    moved = np.flatnonzero((length > 0) & (length <= LONGEST_STEP_PX))
+    shares = np.arange(POINTS_A_STEP + 1, dtype=np.int32)[:, None]
+    x, y = (
+        start[moved] + step[moved] * shares // POINTS_A_STEP
+        for start, step in zip(points, steps, strict=True)
+    )
     return (y - BODY_HEIGHT // 2).clip(0, size[0] - 1), x.clip(0, size[1] - 1)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from analysis.gaze.tracking import SHORTEST_FIXATION_MS
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort
 from analysis.statistics import apa
@@ -20,7 +21,8 @@ def dilemma_method(section: Section, cohort: Cohort, sample: str) -> None:
     section.heading("Method")
     section.paragraph(
         sample,
-        f"The task was {apa.count(len(settings.games), 'game')} of the Prisoner's Dilemma against a computer, {order}.",
+        f"The task was {apa.count(len(settings.games), 'game')} of the Prisoner's "
+        f"Dilemma against a computer, {order}.",
         _payoffs(settings),
         f"The first {settings.training_games} served as {paid} training and were not analysed."
         if settings.training_games
@@ -37,9 +39,11 @@ def dilemma_method(section: Section, cohort: Cohort, sample: str) -> None:
     stations = [session.station for session in cohort.sessions]
     screens = _each_once(f"{s.monitor_inches:g}-inch screen at {s.distance_cm:g} cm" for s in stations)
     section.paragraph(
-        f"Payoffs stood in boxes of {settings.box_deg:g}° of visual angle, at least {settings.gap_deg:g}° apart,",
+        f"Payoffs stood in boxes of {settings.box_deg:g}° of visual angle, at "
+        f"least {settings.gap_deg:g}° apart,",
         f"on a {' or '.join(screens)}.",
         f"Each area of interest (AOI) was a box with a margin of {settings.aoi_margin_deg:g}°.",
+        _tracking(cohort),
     )
     _pooling(section, cohort)
 
@@ -54,7 +58,10 @@ def platformer_method(section: Section, cohort: Cohort, sample: str) -> None:
     elif settings.design == "between":
         design = f"Each was assigned to one of {versions} of a platform game."
     else:
-        design = f"Each played {versions} of a platform game, in one of the {len(settings.orders())} orders of a Williams design."
+        design = (
+            f"Each played {versions} of a platform game, in one of the "
+            f"{len(settings.orders())} orders of a Williams design."
+        )
     section.heading("Method")
     section.paragraph(
         sample,
@@ -62,7 +69,8 @@ def platformer_method(section: Section, cohort: Cohort, sample: str) -> None:
         f"A game ended on reaching the princess or after {settings.time_limit_s} s.",
         "A death restarted the level while the clock ran on.",
         "Every measure was derived by replaying the recorded keys: success, finishing time (the limit, at a",
-        f"timeout), deaths, and unique states (the squares of {POSITION_GRID} × {POSITION_GRID} pixels visited in a",
+        f"timeout), deaths, and unique states (the squares of {POSITION_GRID} × "
+        f"{POSITION_GRID} pixels visited in a",
         f"level of {settings.level.width} × {settings.level.height}).",
         "The versions were:",
         "; ".join(f"{name}, {_changes(settings.versions[name])}" for name in settings.play) + ".",
@@ -70,12 +78,32 @@ def platformer_method(section: Section, cohort: Cohort, sample: str) -> None:
     _pooling(section, cohort)
 
 
+def _tracking(cohort: Cohort) -> str:
+    settings = cohort.protocol.tracking
+    kinds = _each_once(
+        session.station.tracker.partition(":")[0]
+        for session in cohort.sessions
+        if "mouse" not in session.station.tracker
+    )
+    trackers = [kind for kind in kinds if kind != "none"]
+    if cohort.simulated or not trackers:
+        return ""
+    drift = f", and drift was checked every {settings.drift_check_every} games" * bool(
+        settings.drift_check_every
+    )
+    return (
+        f"Gaze was recorded through {' or '.join(trackers)}. A calibration passed with a mean error of up to "
+        f"{settings.accuracy_threshold_deg:g}°{drift}. Fixations lasted at least {SHORTEST_FIXATION_MS:g} ms."
+    )
+
+
 def _pooling(section: Section, cohort: Cohort) -> None:
     if differences := cohort.pooled_differences():
         more = len(differences) - MOST_DIFFERENCES_SHOWN
         named = apa.listing(differences[:MOST_DIFFERENCES_SHOWN] + ([f"{more} more"] if more > 0 else []))
         section.notice(
-            f"These sessions are pooled because the task's settings are the same, but their protocols differ in {named}."
+            "These sessions are pooled because the task's settings are the same, but "
+            f"their protocols differ in {named}."
         )
 
 
@@ -98,8 +126,8 @@ def _payoffs(settings: DilemmaSettings) -> str:
 def _strategy(opponent: Opponent) -> str:
     at_random = f"cooperated with probability {opponent.cooperation_chance:g}"
     return {
-        "two-back": f"copied, with probability {opponent.copy_chance:g}, a move that the player had made twice "
-        f"running, and otherwise {at_random}",
+        "two-back": f"copied the player's move with probability {opponent.copy_chance:g} if the player's "
+        f"last two moves agreed, and {at_random} if they differed",
         "tit-for-tat": "cooperated first, and then repeated the player's last move (tit for tat)",
         "grim": "cooperated until the player first defected, and defected ever after (grim trigger)",
         "win-stay-lose-shift": "cooperated first, and changed its move whenever the player had defected "

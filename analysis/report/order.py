@@ -20,7 +20,7 @@ def order_effects(section: Section, games: pd.DataFrame, versions: list[str], po
     times = by_participant(games, "position", "time_s")
     with section.attempt("Friedman's test on position"):
         test = friedman(times)
-        section.paragraph(
+        section.sentences(
             f"By Friedman's test, finishing time {apa.differed(test.p)} by position, {apa.chi_square(test)}.",
             left_out_sentence(times),
         )
@@ -70,7 +70,8 @@ def self_reports(
                     [name, (picked == name).sum(), (first[picked.index][picked == name] == name).sum()]
                     for name in versions
                 ),
-                f"{(picked == first[picked.index]).sum()} of {len(picked)} chose the game that they had played first.",
+                f"{(picked == first[picked.index]).sum()} of {len(picked)} chose the "
+                "game that they had played first.",
             )
 
 
@@ -89,7 +90,7 @@ def _interest(
     groups = {f"First {name}": ratings[first[ratings.index] == name] for name in versions}
     with section.attempt("The comparison of gaming interest"):
         test = kruskal_wallis(list(groups.values()))
-        section.paragraph(
+        section.sentences(
             f"Gaming interest {apa.differed(test.p)} by first game, {apa.chi_square(test, 'H')}."
         )
     rows = (

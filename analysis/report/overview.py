@@ -14,12 +14,13 @@ LONGEST_SETTING = 60
 
 def overview_section(study: Study, tables: Tables) -> Section:
     section = Section("Overview")
-    counts = Counter((session.status, session.kind) for session in study.sessions)
+    counts = Counter((session.status, str(session.kind)) for session in study.sessions)
     kinds = [kind for kind in KINDS if any(kind == found for _, found in counts)]
     people = analysed(study.sessions)
     if "simulated" in kinds:
         section.notice(
-            "This report holds simulated data. Simulated participants are scripts: their results show how the "
+            "This report holds simulated data. Simulated participants are "
+            "scripts: their results show how the "
             "analysis works, and say nothing about people."
         )
     unverified = tables["platformer_games"].query("verified == 0").participant.unique().tolist()
@@ -41,7 +42,8 @@ def overview_section(study: Study, tables: Tables) -> Section:
         for status, name in (STATUSES | {"running": "Still running"}).items()
         if any(counts[status, kind] for kind in kinds)
     ]
-    rows.append(["Analysed as people", *(sum(session.kind == kind for session in people) for kind in kinds)])
+    in_analyses = Counter(str(session.kind) for session in people)
+    rows.append(["Analysed", *(apa.ABSENT if kind == "model" else in_analyses[kind] for kind in kinds)])
     section.table("Sessions by kind and status", ["Status", *(KIND_NAMES[kind] for kind in kinds)], rows)
     for task in ("dilemma", "platformer"):
         found = cohorts(study.sessions, task)

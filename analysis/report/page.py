@@ -20,6 +20,7 @@ from experiment_protocols.errors import PlaylabError
 _FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
 _SYMBOLS = r"(?:F|t|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
 _IN_SENTENCE = re.compile(rf"(?<![\w&#;-]){_SYMBOLS}(?=\(\d| (?:=|&lt;|&gt;) )")
+_ONE_LINE = re.compile(r"(?<![\w&#;])\w{1,3}(\([\d.,N= ]+\))? (=|&lt;|&gt;) [−.\d]+|\d\d% CI \[[−.,\d ]+\]")
 _PIXELS_PER_INCH = 118
 
 
@@ -116,7 +117,8 @@ def _render(title: str, sections: Sequence[Section], pictures: Sequence[Picture]
 
 
 def _typeset(text: str) -> Markup:
-    marked = _IN_SENTENCE.sub(r"<i>\g<0></i>", str(escape(text)))
+    unbroken = _ONE_LINE.sub(r"<span>\g<0></span>", str(escape(text)))
+    marked = _IN_SENTENCE.sub(r"<i>\g<0></i>", unbroken)
     return Markup(marked.replace("ηp²", "η<sub>p</sub>²"))
 
 

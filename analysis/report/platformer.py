@@ -56,7 +56,7 @@ def platformer_section(study: Study, tables: Tables, cohort: Cohort) -> Section:
     within = settings.design == "within" and len(settings.play) > 1
     if unplayed := [name for name in settings.play if name not in versions]:
         section.notice(f"Nobody played {apa.listing(unplayed)} to its end, so no result covers it.")
-    section.paragraph(
+    section.sentences(
         f"The results cover {apa.count(len(games), 'game')}.",
         f"They leave out {apa.count(len(started) - len(games), 'unfinished game')}."
         if len(started) > len(games)
@@ -89,13 +89,13 @@ def _by_version(games: pd.DataFrame, column: str, versions: list[str]) -> pd.Dat
 def _success(section: Section, wide: pd.DataFrame, within: bool) -> None:
     won, lost = (wide == 1).sum(), (wide == 0).sum()
     section.heading("Success")
-    section.paragraph(
+    section.sentences(
         f"The princess was reached in {won.sum()} of {apa.count(won.sum() + lost.sum(), 'game')}."
     )
     if within:
         with section.attempt("Cochran's Q on success"):
             q = cochran_q(wide)
-            section.paragraph(
+            section.sentences(
                 f"By Cochran's test, success {apa.differed(q.p)} by version, {apa.chi_square(q, 'Q')}.",
                 left_out_sentence(wide),
             )
@@ -109,7 +109,7 @@ def _success(section: Section, wide: pd.DataFrame, within: bool) -> None:
     ):
         bars = axes.bar(range(len(counts)), counts, 0.65, bottom, color=fill, label=label)
         axes.bar_label(bars, [str(n or "") for n in counts], label_type="center", color=ink, fontsize=7)
-    style.name_ticks(axes, list(wide))
+    style.name_ticks(axes, list(wide.columns))
     style.whole_ticks(axes.yaxis)
     axes.set(xlabel="Version", ylabel="Games", ylim=(0, 1.2 * (won + lost).max()))
     axes.legend(loc="upper center", ncols=2, borderaxespad=0)
@@ -120,7 +120,7 @@ def _success_counts(section: Section, wide: pd.DataFrame, caution: str = "") -> 
     with section.attempt("Pearson's test on success"):
         test = pearson_chi_square([(wide == 1).sum(), (wide == 0).sum()])
         sparse = test.min_expected < LEAST_EXPECTED_COUNT
-        section.paragraph(
+        section.sentences(
             f"By Pearson's test, success {apa.differed(test.p)} by version, {apa.chi_square(test)}.",
             f"The smallest expected count was {apa.number(test.min_expected, 1)}, so this p is rough."
             if sparse
@@ -140,8 +140,9 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
     elif measure.by_ranks:
         with section.attempt(f"Friedman's test on {measure.name}"):
             test = friedman(wide)
-            section.paragraph(
-                f"By Friedman's test, {measure.name} {apa.differed(test.p)} by version, {apa.chi_square(test)}.",
+            section.sentences(
+                f"By Friedman's test, {measure.name} {apa.differed(test.p)} by "
+                f"version, {apa.chi_square(test)}.",
                 left_out_sentence(wide),
             )
             header.append("Mean rank")
@@ -150,7 +151,10 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
         within_anova(section, wide, measure.name, "version", table=True)
     note = "W and p are Shapiro–Wilk's test of normality. Q1 and Q3 are quartiles, as SPSS computes them."
     section.table(f"{measure.axis} by version", header, rows, note)
-    note = "Boxes span the quartiles around the median. Whiskers reach the farthest value within 1.5 box lengths."
+    note = (
+        "Boxes span the quartiles around the median. Whiskers reach the "
+        "farthest value within 1.5 box lengths."
+    )
     section.figure(
         measure.heading.lower(), _boxplots(wide, measure.axis), f"{measure.heading} by version", note
     )
@@ -164,12 +168,12 @@ def _between_people(section: Section, wide: pd.DataFrame, measure: Measure) -> N
         else:
             anova = one_way_anova(wide.to_numpy().ravel(), np.tile(np.arange(wide.shape[1]), len(wide)))
             name, p, result = "In a one-way ANOVA", anova.p, apa.f_test(anova)
-        section.paragraph(f"{name}, {measure.name} {apa.differed(p)} by version, {result}.")
+        section.sentences(f"{name}, {measure.name} {apa.differed(p)} by version, {result}.")
 
 
 def _first_games(section: Section, first: pd.DataFrame, versions: list[str]) -> None:
     section.heading("First games only")
-    section.paragraph(
+    section.sentences(
         "A first game owes nothing to practice, so these tests compare versions between participants."
     )
     _success_counts(section, _by_version(first, "success", versions))
@@ -177,8 +181,9 @@ def _first_games(section: Section, first: pd.DataFrame, versions: list[str]) -> 
         _between_people(section, _by_version(first, measure.column, versions), measure)
     with section.attempt("The log-rank test on first games"):
         test = log_rank(first.time_s, first.success, first.game)
-        section.paragraph(
-            f"With timeouts censored, the first games {apa.differed(test.p)}, log-rank {apa.chi_square(test)}."
+        section.sentences(
+            f"With timeouts censored, the first games {apa.differed(test.p)}, "
+            f"log-rank {apa.chi_square(test)}."
         )
 
 
@@ -204,7 +209,7 @@ def _boxplots(wide: pd.DataFrame, label: str) -> Figure:
         whiskerprops=line,
         capprops=line,
     )
-    style.name_ticks(axes, list(wide))
+    style.name_ticks(axes, list(wide.columns))
     style.whole_ticks(axes.yaxis)
     top = max(np.nanmax(wide), 1)
     axes.set(xlabel="Version", ylabel=label, ylim=(-0.03 * top, 1.05 * top))

@@ -79,15 +79,22 @@ def _recording(section: Section, tables: Tables, people: pd.DataFrame) -> None:
     values = values.reindex(people.index).dropna(axis=1, how="all")
     sources = gaze.groupby("participant").source.first().reindex(people.index, fill_value="none")
     rows = (
-        [code, people.kind[code], sources[code], *(apa.number(row[name], measures[name][1]) for name in row)]
-        for code, row in values.to_dict("index").items()
+        [
+            code,
+            people.kind[code],
+            sources[code],
+            *(apa.number(row[name], measures[str(name)][1]) for name in row),
+        ]
+        for code, row in zip(people.index, values.to_dict("records"), strict=True)
     )
     section.table(
         "Each analysed session",
         ["Code", "Kind", "Gaze", *values],
         rows,
-        "Wrong answers are to comprehension questions. Pauses include resumed sessions. A poor trial has valid "
-        f"gaze for under {POOR_GAZE_SHARE:.0%} of its time. Accuracy is that of the worst accepted calibration, "
+        "Wrong answers are to comprehension questions. Pauses include resumed "
+        "sessions. A poor trial has valid "
+        f"gaze for under {POOR_GAZE_SHARE:.0%} of its time. Accuracy is that of "
+        "the worst accepted calibration, "
         "and drift the largest error at a drift check. A measure that no session has is not shown.",
         label_columns=3,
     )

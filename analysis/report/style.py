@@ -5,10 +5,11 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -22,9 +23,10 @@ INK, GREY, PALE = "#1d2329", "#6b747d", "#dde2e6"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1d2329", "#8c8c8c")
 MARKERS = "osD^vP*X"
 CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
-DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
+DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 
-_SETTINGS = {
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fbff", "#5aa9dc"])
+_SETTINGS: dict[Any, Any] = {
     "font.family": FONT,
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -32,7 +34,7 @@ _SETTINGS = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "lines.linewidth": 1.4,
     "lines.markersize": 4.5,
     "legend.frameon": False,
@@ -105,14 +107,10 @@ def plot_grid(
     written: Callable[[float], str],
 ) -> QuadMesh:
     """A matrix as shaded cells that also show their values. NaN stays blank."""
-    top = np.nanmax(values)
     places = np.arange(len(columns)), np.arange(len(rows))
-    mesh = axes.pcolormesh(*places, values, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=1)
+    mesh = axes.pcolormesh(*places, values, cmap=_SHADES, vmin=0, edgecolors="white", linewidth=1)
     for row, column in np.argwhere(~np.isnan(values)):
-        ink = "white" if values[row, column] > 0.6 * top else INK
-        axes.text(
-            column, row, written(values[row, column]), color=ink, fontsize=7.5, in_layout=False, **CENTRED
-        )
+        axes.text(column, row, written(values[row, column]), fontsize=7.5, in_layout=False, **CENTRED)
     axes.set_xticks(places[0], columns)
     axes.set_yticks(places[1], rows)
     axes.invert_yaxis()

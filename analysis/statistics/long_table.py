@@ -14,7 +14,7 @@ from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
 from experiment_protocols.tabular import read_table
 
-MAX_MB = 200
+MAX_MB = 100
 MAX_LEVELS = 200
 MAX_GROUPS = 100
 MAX_CELLS = 10_000_000
@@ -188,6 +188,6 @@ def _groups(
 
 
 def _some(labels: Sequence[str], chosen: np.ndarray | None = None) -> str:
-    names = list(labels) if chosen is None else [labels[place] for place in np.flatnonzero(chosen)]
+    names = list(labels) if chosen is None else [labels[place] for place in np.flatnonzero(chosen).tolist()]
     more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
     return ", ".join(names[:NAMES_SHOWN]) + more

@@ -76,6 +76,7 @@ def pearson_chi_square(counts: ArrayLike) -> Pearson:
     counts = np.asarray(counts, dtype=float)
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     require(min(counts.shape) > 1, "there is only one outcome or only one group")
+    require(counts.sum() > max(counts.shape), "no group has more than one member")
     result = stats.chi2_contingency(counts, correction=False)
     chi_sq, df, n = float(result.statistic), int(result.dof), int(counts.sum())
     greatest = n * (min(counts.shape) - 1)

@@ -74,6 +74,7 @@ def log_rank(
     times, finished = np.asarray(times, dtype=float), np.asarray(finished, dtype=bool)
     df = len(np.unique(groups)) - 1
     require(df > 0, "there is only one group")
+    require(len(times) > df + 1, "no group has more than one member")
     require(finished.any(), "nobody finished")
     try:
         chi_sq = float(survdiff(times, finished, _codes(groups), strata=_codes(strata))[0])

@@ -107,6 +107,7 @@ def test_other_cells_settle_what_a_mark_means(save, text, expected):
         (bytes(range(256)) * 9, "not text|no column"),
         (gzip.compress(b"0" * 2**21), "limit of 1 MB"),
         (b"0" * 2**21, "limit of 1 MB"),
+        (b"x,y" + b"\n" * 50_001, "limit of 50,000 lines"),
         (workbook({"A": {"A1": ["x", "y"], "XFD1048576": [1]}}), "10,000,000 cells"),
         (workbook({"A": {"A1": ["x", "y"]}, "B": {"A1": ["x", "y"]}}), r"several sheets \(A, B\)"),
     ],
