@@ -41,13 +41,13 @@ class DilemmaView:
         reply = label_of(MOVE_LETTERS.index(played.opponent_choice), self.cooperation_label)
         numbers = self._numbers(played.payoffs, self.layout.pairs[played.label, reply])
         panel, text = self.layout.boxes["feedback"], self.protocol.text
-        half = panel._replace(width=panel.width // 2)
+        half = panel._replace(top=panel.top + panel.height // 12, height=panel.height * 5 // 12)
         return [
             *_table(self.protocol, self.layout, numbers, (played.label, reply)),
             *self._panels(played.total_points),
             self._label(half, text("feedback_you", move=played.label, points=played.points), BLUE),
             self._label(
-                half._replace(left=half.right),
+                half._replace(top=half.bottom),
                 text("feedback_computer", move=reply, points=played.opponent_points),
                 ORANGE,
             ),
@@ -70,7 +70,8 @@ class DilemmaView:
         ]
 
     def _label(self, box: Box, text: str, colour: str) -> Label:
-        return Label(box.grown(-self.layout.unit // 6), text, self.layout.unit * 12 // 25, colour)
+        inside = box._replace(left=box.left + box.width // 20, width=box.width * 9 // 10)
+        return Label(inside, text, self.layout.unit * 3 // 5, colour)
 
 
 def example_table(protocol: Protocol, size: Size) -> Figure:

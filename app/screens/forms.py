@@ -8,7 +8,7 @@ from PIL.Image import Image
 from app.screens.inputs import Click, Key, edited
 from app.screens.pages import DOUBLE_CLICK_MS, Pages
 from app.screens.prose import FIGURE_MARK, Figure, pages_of, text_area
-from app.screens.scene import ACCENT, FAINT, Label, Panel, Picture, Shape
+from app.screens.scene import ACCENT, ALERT, FAINT, Label, Panel, Picture, Shape
 from app.screens.widgets import Button, bottom_row, button_at, button_shapes, row_of, text_box
 from experiment_protocols.forms import MAX_ANSWER_LENGTH, Check, Item
 from experiment_protocols.geometry import Box
@@ -42,6 +42,7 @@ class ItemPage:
         self._pictures: dict[str, Picture] = {}
         self._options = self._lay_out_options(games)
         self._entry = ""  # what is typed, or the option that is chosen
+        self._refused = False
 
     def ask(self) -> str | None:
         """The answer, or None if the item was skipped."""
@@ -50,7 +51,7 @@ class ItemPage:
         pages.present(f"item_{self._item.id}", self._scene(), self._buttons())
         ready_ms = pages.window.clock.now() + DOUBLE_CLICK_MS
         while True:
-            event, before = pages.listen(), self._entry
+            event, before = pages.listen(), (self._entry, self._refused)
             pressed = None
             if isinstance(event, Click) and event.time_ms > ready_ms:
                 pressed = button_at(self._buttons(), event.x, event.y) or button_at(
@@ -61,11 +62,12 @@ class ItemPage:
             if pressed == "_next" or (isinstance(event, Key) and event.name == "enter"):
                 if answer := self._answer():
                     return answer
+                self._refused = bool(self._entry)
             elif self._options:
                 self._entry = pressed or self._entry
             else:
                 self._entry = edited(self._entry, event, MAX_ANSWER_LENGTH)
-            if self._entry != before:
+            if (self._entry, self._refused) != before:
                 pages.window.show([*self._scene(), *button_shapes(self._buttons(), self._unit)])
 
     def _answer(self) -> str | None:
@@ -94,8 +96,9 @@ class ItemPage:
                 else text("text_hint")
             )
             shapes += text_box(box, self._entry, unit, focused=True)
+            under = self._area._replace(top=box.bottom, height=3 * unit)
             shapes.append(
-                Label(self._area._replace(top=box.bottom, height=3 * unit), hint, unit * 4 // 5, FAINT)
+                Label(under, hint, unit * 4 // 5, ALERT if self._refused and not self._answer() else FAINT)
             )
         elif item.kind == "scale":
             first, *_, last = (button.box for button in self._options.values())

@@ -65,6 +65,7 @@ class StartScreen:
 
     def _next_action(self) -> str:
         buttons, values, order = self._draw(), self._form.values, list(CAPTIONS)
+        drawn = True
         while True:
             match event := self._window.poll():
                 case Click(_, x, y) if pressed := button_at(buttons, x, y):
@@ -79,13 +80,15 @@ class StartScreen:
                     self._focus = order[(order.index(self._focus) + step) % len(order)]
                     self._untouched = True
                 case None | Click():
+                    if not drawn:  # only between keys, so that the screen never lags behind fast typing
+                        buttons, drawn = self._draw(), True
                     continue
                 case _:
                     values[self._focus] = edited(
                         "" if self._untouched else values[self._focus], event, _LONGEST_VALUE
                     )
                     self._untouched = False
-            self._draw()
+            drawn = False
 
     def _draw(self) -> dict[str, Button]:
         """Returns all that can be clicked."""

@@ -36,6 +36,7 @@ class LabSession:
     def __init__(self, display, db, code, **popen):
         self.display, self.db, self.code, self._popen = display, db, code, popen
         self.process = None
+        self.origin = (0, 0)  # of the window, on the screen
         self._seen_ms = -1.0
 
     def start(self, *words):
@@ -106,9 +107,14 @@ class LabSession:
         return {value: Box(*box) for value, box in event.data.get("buttons", {}).items()}
 
     def press(self, name, button="next"):
-        self.display.click(*self.screen(name)[button].centre)
+        self._click(self.screen(name)[button])
 
-    def choose(self, trial, label):
-        self.next_event("trial_onset", trial=trial)
-        self.display.click(*self.record().aois[f"move_{label}"].centre)
+    def choose(self, trial, label, shown=False):
+        """Clicks a move, once the trial shows unless it is known to, and waits for the feedback."""
+        if not shown:
+            self.next_event("trial_onset", trial=trial)
+        self._click(self.record().aois[f"move_{label}"])
         self.next_event("feedback", trial=trial)
+
+    def _click(self, box):
+        self.display.click(box.centre[0] + self.origin[0], box.centre[1] + self.origin[1])

@@ -1,0 +1,170 @@
+import re
+
+import openpyxl
+import pytest
+
+from app.cli.main import main
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.protocol import PLACEHOLDER, Protocol
+from experiment_protocols.protocol_files import BUILT_IN, LANGUAGES, giveaway_words, load_protocol
+from experiment_protocols.protocol_template import protocol_template
+
+GAMES = ((70, 66, 12, 10), (70, 66, 60, 10))
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8", newline="\n"):
+        (tmp_path / "mine.toml").write_text(text, encoding=encoding, newline=newline)
+        return load_protocol(tmp_path / "mine.toml")
+
+    return load
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_protocols_are_neutral_and_survive_storing(name):
+    protocol = load_protocol(name.upper())
+    assert giveaway_words(protocol) == []
+    assert Protocol.model_validate_json(protocol.model_dump_json()) == protocol
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_new_protocol_equals_its_base_however_notepad_saves_it(load, name):
+    assert load(protocol_template(name, name, "en"), "utf-8-sig", "\r\n") == load_protocol(name)
+
+
+@pytest.mark.parametrize("language", LANGUAGES[1:])
+def test_translations_ask_and_store_the_same(load, language):
+    english, other = load_protocol("full"), load(f'language = "{language}"')
+
+    def shape(protocol):
+        texts = {
+            key: (sorted(PLACEHOLDER.findall(text)), text.count("---"))
+            for key, text in protocol.texts.items()
+        }
+        checks = protocol.dilemma.comprehension + protocol.platformer.comprehension
+        items = [
+            (item.id, item.kind, list(item.options), item.least, item.most) for item in protocol.questionnaire
+        ]
+        return texts, items, [check.options.index(check.answer) for check in checks]
+
+    assert shape(other) == shape(english)
+    assert all(other.texts[key] != text for key, text in english.texts.items())
+    assert not re.search("сътрудн|затворни|дилем|предател|işbirli|mahk[uû]m|ikilem", str(other.texts).lower())
+
+
+def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
+    text = protocol_template("full", "mine", "en").replace('language = "en"', 'language = "tr"')
+    protocol = load(text.replace('finish = "Finish"', 'finish = "Son"'))
+    assert (protocol.texts["next"], protocol.texts["finish"]) == ("Devam", "Son")
+    assert protocol.questionnaire[0].text == "Kaç yaşındasınız?"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[dilemma]\nfeedback = 2", "dilemma.feedback: there is no such setting; did you mean feedback_s?"),
+        ("[dilemma]\nGames_Seed = 2", "did you mean games_seed?"),
+        ("[dilema]\nfeedback_s = 2", "did you mean dilemma?"),
+        ("[dilemma]\nfeedback_s = -1", "dilemma.feedback_s: '-1' will not do; make it greater than 0"),
+        ("[dilemma]\nfeedback_s = true", "dilemma.feedback_s: write a number"),
+        ("[dilemma]\nfeedback_s = nan", "dilemma.feedback_s"),
+        ("[dilemma]\nfeedback_s = 1,5", "line 2"),
+        ("[dilemma]\ngames_per_index = 2", "training_games leaves none of the 10 games"),
+        ("[dilemma]\ngames = [[5, 2, 3, 0]]", "in game 1, [5, 2, 3, 0], the payoffs must fall"),
+        ('[dilemma]\npayoff_table = "gone.csv"', "dilemma.payoff_table: there is no file"),
+        ('[dilemma.opponent]\nstrategy = "nice"', "dilemma.opponent.strategy: 'nice' will not do; make it"),
+        ('[dilemma.opponent]\nstrategy = "sequence"', "write the sequence as C and D"),
+        ("dilemma = 3", "dilemma: this is a [table]"),
+        ("[payment]\nround_to = 0.001", "round_to has more than 2 decimals"),
+        ('[platformer]\nplay = ["OG", "XX"]', "play names 'XX'"),
+        ('[platformer]\nplay = ["OG", "og"]', "more than once"),
+        ('[platformer]\nmap = "gone.txt"', "platformer.map: there is no file"),
+        (
+            "[platformer.versions.OG]\nskins = 1",
+            "platformer.versions.OG.skins: there is no such setting; did",
+        ),
+        ('[texts]\nconsnet = "Hi"', "texts.consnet: there is no such text; did you mean consent?"),
+        ('[texts]\npayment = "{monye}"', "did you mean money?"),
+        ('[[questionnaire]]\nid = "a"\nkind = "choice"\ntext = "?"', "questionnaire[1]: a choice needs"),
+        ('[[questionnaire]]\nid = "a"\nkind = "text"', "questionnaire[1].text: this is missing"),
+        ('language = "de"', "choose from en, bg, tr"),
+        ("tasks = []", "tasks"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("#" * 1_000_001, "larger than"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_names_its_key_and_remedy(load, text, words):
+    with pytest.raises(PlaylabError, match=r"^mine\.toml: .*" + re.escape(words)):
+        load(text)
+
+
+def test_own_items_versions_and_design(load):
+    protocol = load(
+        '[platformer]\nplay = ["og", "Dark"]\ndesign = "between"\n'
+        '[platformer.versions.Dark]\nskin = "boxes"\n'
+        '[[questionnaire]]\nid = "hand"\nkind = "choice"\ntext = "Hand?"\noptions = ["Left", "Right"]\n'
+        '[[questionnaire]]\nid = "hardest"\nkind = "game"\ntext = "Hardest?"'
+    )
+    assert protocol.name == "mine"
+    assert [cell.games for cell in protocol.cells()] == [("OG",), ("Dark",)]
+    assert [(item.id, item.options) for item in protocol.items()] == [
+        ("hand", {"Left": "Left", "Right": "Right"})
+    ]
+
+
+OWN_TABLE = '[dilemma]\ntraining_games = 0\npayoff_table = "{}"'
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "T,R,P,S\n70,66,12,10\n70,66,60,10\n",
+        "My games\r\n\r\nT;R;P;S;CI\r\n70;66;12;10;0,9\r\n;;;;\r\n70;66;60;10;0,1\r\n",
+        "s\tp\tr\tt\tnote\n10\t12\t66\t70.0\tfirst\n\n10\t60\t66\t70\t\n",
+    ],
+)
+def test_payoff_tables_as_people_save_them(load, tmp_path, table):
+    (tmp_path / "games.csv").write_bytes(table.encode())
+    assert load(OWN_TABLE.format("games.csv")).dilemma.games == GAMES
+
+
+def test_a_payoff_workbook(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Games"], [], list("TRPS"), *GAMES]:
+        book.active.append(row)
+    book.save(tmp_path / "games.xlsx")
+    assert load(OWN_TABLE.format("games.xlsx")).dilemma.games == GAMES
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("70,66,12,10,0.5", "CI is 0.5"),
+        ("70,66.5,12,10,", "whole"),
+        ("66,70,12,10,", "T > R"),
+        ("70,,12,10,", "R"),
+    ],
+)
+def test_a_wrong_game_is_named_by_its_line(load, tmp_path, row, words):
+    (tmp_path / "games.csv").write_text(f"T,R,P,S,CI\n70,66,60,10,0.1\n{row}\n")
+    with pytest.raises(PlaylabError, match=f"line 3.*{words}"):
+        load(OWN_TABLE.format("games.csv"))
+
+
+def test_check_has_the_solver_try_an_own_map(tmp_path, capsys):
+    protocol = tmp_path / "mine.toml"
+    protocol.write_text('[platformer]\nmap = "map.txt"\nplay = ["OG"]\n[texts]\nchoose = "Cooperate?"')
+    (tmp_path / "map.txt").write_text(".......\n.......\n.S...P.\n#######\n")
+    assert main(["protocol", "check", str(protocol)]) == 0
+    assert "'cooperat', which may tip them off" in capsys.readouterr().out
+    (tmp_path / "map.txt").write_text("...#...\n...#...\n.S.#.P.\n#######\n")
+    assert main(["protocol", "check", str(protocol)]) == 1
+    assert "mine.toml: platformer.map:" in capsys.readouterr().err
+
+
+def test_new_never_overwrites(tmp_path):
+    (tmp_path / "mine.toml").write_text("my work")
+    assert main(["protocol", "new", "full", str(tmp_path / "mine.toml")]) == 1
+    assert (tmp_path / "mine.toml").read_text() == "my work"
