@@ -23,7 +23,9 @@ def key_buttons(version: Version) -> dict[str, int]:
     keys = version.keys
     anticlockwise = (keys.down, keys.right, keys.up, keys.left)
     buttons = (physics.DOWN, physics.RIGHT, physics.UP, physics.LEFT)
-    turned = {key: buttons[(i - version.quarter_turns) % 4] for i, key in enumerate(anticlockwise)}
+    turned: dict[str, int] = {
+        key: buttons[(i - version.quarter_turns) % 4] for i, key in enumerate(anticlockwise)
+    }
     return {**turned, keys.jump: physics.JUMP}
 
 

@@ -21,6 +21,7 @@ _FATAL, _WINS = -1, -2
 _NO_WAY = 1 << 40
 _JUMP_COST = 12  # in ticks, so that nobody hops along for nothing
 _LADDER_JUMP_COST = 10_000
+_PIXEL_SHORT_COST = 10_000  # of stopping short of a false princess: more than any way to her
 _MARGIN = 14  # pixels of mistiming that a jump should survive
 
 
@@ -50,7 +51,7 @@ def routes_of(level: Level) -> Routes:
     for cell in level.find(FALSE_PRINCESS + UNREACHABLE_PRINCESS):
         x, y = cell.feet  # one stops as near to her as one can get, and rather on her own floor
         distance = abs(places[:, 2] - x) + 3 * abs(places[:, 1] - y)
-        plans.append(_plan(np.maximum(targets, _FATAL), plain, distance * _LADDER_JUMP_COST))
+        plans.append(_plan(np.maximum(targets, _FATAL), plain, distance * _PIXEL_SHORT_COST))
     return Routes(place_at, targets, np.stack(plans))
 
 

@@ -179,6 +179,6 @@ def _spread(
                 after, head = removed ^ flips[edge], heads[edge]
                 if ticks[after, head] == _NEVER and removed & (needs[edge] | flips[edge]) == needs[edge]:
                     ticks[after, head] = depth
-                    ahead.append((after, np.int64(head)))
+                    ahead.append((after, head))
         frontier = ahead
     return states

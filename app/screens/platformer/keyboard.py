@@ -17,7 +17,7 @@ def key_name(scancode: int) -> str:
 def key_caps() -> dict[str, str]:
     """The character on each key that has one, by the key's US name. Needs an open window."""
     # pygame's only way from the layout to scancodes: this tuple looks a character's scancode up in itself.
-    scancode_of = pygame.key.ScancodeWrapper(range(_SCANCODES))
+    scancode_of = pygame.key.ScancodeWrapper(range(_SCANCODES))  # type: ignore[arg-type]
     caps = {key_name(scancode_of[code]): chr(code) for code in _LETTERS if scancode_of[code]}
     turkish = "ı" in caps.values()  # then I is another key's capital
     return {name: "İ" if turkish and cap == "i" else cap.upper() for name, cap in caps.items()}

@@ -62,8 +62,8 @@ class LiveGame:
             now_ms, "screen", name="game", position=self._position, game_ms=game.time_ms
         )
         # A direction that is already held acts at once. The space bar that started the game does not.
-        for key in sorted(self._window.held.intersection(GAME_KEYS) - {"SPACE"}):
-            game.key(game.time_ms, key, "down")
+        for name in sorted(self._window.held.intersection(GAME_KEYS) - {"SPACE"}):
+            game.key(game.time_ms, name, "down")
         drawn = handed_over = game.ticks
         while not game.outcome and not self._pages.obstacle():
             keys = self._window.poll()
