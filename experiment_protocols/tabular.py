@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import math
 import re
 import zipfile
 import zlib
@@ -95,7 +96,11 @@ def _too_large(path: Path, limit: str) -> PlaylabError:
 
 
 def _decode(path: Path, data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Its ranking is made for prose. Among numbers, one minus sign in UTF-8 can rank below a code page.
+    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None:
         raise PlaylabError(f"{path} is not text that Playlab can read. Save it as CSV (UTF-8).")
     return str(match).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")

@@ -2,12 +2,25 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from analysis.report.blocks import Section
 from analysis.statistics import apa
 from analysis.statistics.anova import repeated_measures_anova
 from analysis.statistics.descriptives import describe
 from analysis.statistics.means import one_sample_t
+
+MOST_INDICES = 10
+INDEX_BAND = 0.2
+
+
+def needs_bands(indices: ArrayLike) -> bool:
+    return len(np.unique(np.round(np.asarray(indices), 2))) > MOST_INDICES
+
+
+def index_levels(indices: np.ndarray, banded: bool) -> np.ndarray:
+    """Each cooperation index to two decimals, or the middle of its band."""
+    return ((np.floor(indices / INDEX_BAND + 1e-9) + 0.5) * INDEX_BAND if banded else indices).round(2)
 
 
 def by_participant(rows: pd.DataFrame, level: str, value: str, summary: str = "mean") -> pd.DataFrame:

@@ -9,8 +9,16 @@ from analysis.report import style
 from analysis.report.attention import attention
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort, Tables
-from analysis.report.comparisons import by_participant, descriptives_rows, trend, within_anova
-from analysis.report.methods import MOST_INDICES, dilemma_method
+from analysis.report.comparisons import (
+    INDEX_BAND,
+    by_participant,
+    descriptives_rows,
+    index_levels,
+    needs_bands,
+    trend,
+    within_anova,
+)
+from analysis.report.methods import dilemma_method
 from analysis.report.people import sample_sentence
 from analysis.statistics import apa
 from analysis.statistics.descriptives import describe
@@ -18,7 +26,6 @@ from analysis.statistics.means import paired_t
 from analysis.study import Study
 from experiment_protocols.dilemma.settings import DilemmaSettings
 
-INDEX_BAND = 0.2
 BLOCKS = 10
 ERROR_BARS = "Bars show one standard error across participants."
 
@@ -26,13 +33,11 @@ ERROR_BARS = "Bars show one standard error across participants."
 def dilemma_section(_: Study, tables: Tables, cohort: Cohort) -> Section:
     section = Section(cohort.title("Prisoner's Dilemma"), simulated=cohort.simulated)
     settings = cohort.protocol.dilemma
-    banded = len({round(game.ci, 2) for game in settings.games}) > MOST_INDICES
+    banded = needs_bands([game.ci for game in settings.games])
     every_trial = cohort.rows(tables["dilemma_trials"])
     every_trial = every_trial.assign(
         cooperated=(every_trial.choice == "C").astype(float),
-        level=(
-            (np.floor(every_trial.ci / INDEX_BAND + 1e-9) + 0.5) * INDEX_BAND if banded else every_trial.ci
-        ).round(2),
+        level=index_levels(every_trial.ci.to_numpy(), banded),
         rt_s=(every_trial.rt_ms / 1000).where(every_trial.shown_again == 0),
     )
     trials = every_trial[every_trial.training == 0]

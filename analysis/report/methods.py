@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from analysis.gaze.tracking import SHORTEST_FIXATION_MS
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort
+from analysis.report.comparisons import MOST_INDICES
 from analysis.statistics import apa
 from experiment_protocols.dilemma.opponents import Opponent
 from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.platformer.versions import BoxColours, KeyMap, Version
 
-MOST_INDICES = 10
 MOST_DIFFERENCES_SHOWN = 8
 
 

@@ -53,7 +53,10 @@ def sample_sentence(tables: Tables, cohort: Cohort, codes: pd.Series) -> str:
     answers = answers[answers.participant.isin(codes)]
     details = []
     if "age" in answers and len(ages := pd.to_numeric(answers.age, errors="coerce").dropna()):
-        details.append(f"age {ages.min():.0f}–{ages.max():.0f} years, {apa.mean_sd(describe(ages), 1)}")
+        spread = (
+            f"–{ages.max():.0f} years, {apa.mean_sd(describe(ages), 1)}" if ages.nunique() > 1 else " years"
+        )
+        details.append(f"age {ages.min():.0f}{spread}")
     if "gender" in answers and answers.gender.notna().any():
         genders = answers.gender.astype("string").fillna("not stated").value_counts()
         details.append(", ".join(f"{n} {gender}" for gender, n in genders.items()))

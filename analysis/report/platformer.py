@@ -149,7 +149,10 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
             rows = [[*row, apa.number(rank)] for row, rank in zip(rows, test.mean_ranks, strict=True)]
     else:
         within_anova(section, wide, measure.name, "version", table=True)
-    note = "W and p are Shapiro–Wilk's test of normality. Q1 and Q3 are quartiles, as SPSS computes them."
+    note = (
+        "Q1 and Q3 are quartiles, as SPSS computes them. "
+        "W and p are Shapiro–Wilk's test of normality, which needs three or more values that vary."
+    )
     section.table(f"{measure.axis} by version", header, rows, note)
     note = (
         "Boxes span the quartiles around the median. Whiskers reach the "

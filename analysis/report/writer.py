@@ -33,5 +33,17 @@ def report_sections(study: Study) -> list[Section]:
     return [
         overview_section(study, tables),
         *(build(study, tables, cohort) for build, cohort in progress(work, "Analysing")),
+        *_model_sections(study),
         quality_section(study, tables),
     ]
+
+
+def _model_sections(study: Study) -> list[Section]:
+    """Imported only when there are such records, which most reports lack."""
+    tasks = {task for session in study.sessions if session.kind == "model" for task in session.protocol.tasks}
+    sections = []
+    if "dilemma" in tasks:
+        from analysis.models import section as models
+
+        sections += models.report_sections(study)
+    return sections

@@ -54,7 +54,8 @@ def interval(ends: Sequence[float], digits: int = 2) -> str:
 
 
 def bounded_interval(ends: Sequence[float]) -> str:
-    return f"[{bounded(ends[0])}, {bounded(ends[1])}]"
+    """A statistic below its own 5th percentile fits no effect size, so it has no interval."""
+    return f"[{bounded(ends[0])}, {bounded(ends[1])}]" if ends[1] else ABSENT
 
 
 def count(n: int, noun: str) -> str:
@@ -110,7 +111,8 @@ def chi_square(test: ChiSquare, symbol: str = "χ²") -> str:
 
 
 def _share(symbol: str, value: float, ends: Sequence[float]) -> str:
-    return f"{symbol} = {bounded(value)}, 90% CI {bounded_interval(ends)}"
+    size = f"{symbol} = {bounded(value)}"
+    return f"{size}, 90% CI {bounded_interval(ends)}" if ends[1] else size
 
 
 def descriptives_row(summary: Descriptives | None, digits: int = 2) -> list[str]:

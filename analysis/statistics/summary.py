@@ -1,8 +1,7 @@
 """Everything that `playlab stats` says about a table, as data and as text."""
 
 import dataclasses
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,9 +13,9 @@ from analysis.statistics.descriptives import Descriptives, describe
 from analysis.statistics.long_table import WideTable
 from analysis.statistics.nonparametric import Friedman, friedman
 from analysis.statistics.numerics import complete_rows
+from analysis.statistics.terminal import grid, wrap
 
 Result = TypeVar("Result")
-TEXT_WIDTH = 110
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def as_text(summary: Summary) -> str:
     factors = f"{design.within} and {design.between}" if design.between else design.within
     size = f"{apa.count(len(table.subjects), 'subject')}, {apa.count(len(table.levels), 'level')}"
     parts = [
-        [f"{design.value} by {factors}: {size}", *map(_wrap, table.notes)],
+        [f"{design.value} by {factors}: {size}", *map(wrap, table.notes)],
         _descriptives(summary),
         _anova(summary),
         _friedman(summary),
@@ -112,15 +111,15 @@ def _descriptives(summary: Summary) -> list[str]:
         for level, described in sample.descriptives.items()
     ]
     rows.insert(0, ["", summary.table.design.within, *apa.DESCRIPTIVES_HEADER])
-    grid = _grid(rows, 2) if summary.groups else _grid([row[1:] for row in rows], 1)
-    return ["Descriptives", *grid, "W and p are Shapiro–Wilk's test of normality. Quartiles are as in SPSS."]
+    lines = grid(rows, 2) if summary.groups else grid([row[1:] for row in rows], 1)
+    return ["Descriptives", *lines, "W and p are Shapiro–Wilk's test of normality. Quartiles are as in SPSS."]
 
 
 def _anova(summary: Summary) -> list[str]:
     anova, design = summary.anova, summary.table.design
     title = "Mixed ANOVA (Type III)" if design.between else "Repeated-measures ANOVA"
     if not anova:
-        return [title, _wrap(f"Not computed, because {summary.not_computed['anova']}.")]
+        return [title, wrap(f"Not computed, because {summary.not_computed['anova']}.")]
     effects = {design.within: apa.corrected_f(anova, anova.within)}
     if anova.interaction:
         effects[f"{design.within} × {design.between}"] = apa.corrected_f(anova, anova.interaction)
@@ -131,7 +130,7 @@ def _anova(summary: Summary) -> list[str]:
         )
     return [
         f"{title}, N = {anova.n}",
-        *_grid([apa.ANOVA_HEADER, *apa.anova_rows(anova, design.within, design.between or "")], 2),
+        *grid([apa.ANOVA_HEADER, *apa.anova_rows(anova, design.within, design.between or "")], 2),
         apa.sphericity(anova).replace(". G", ".\nG"),
         "",
         *(f"{name}: {result}." for name, result in effects.items()),
@@ -147,25 +146,8 @@ def _friedman(summary: Summary) -> list[str]:
             ranks = zip(summary.table.levels, sample.friedman.mean_ranks, strict=True)
             lines.append(f"{label}{apa.chi_square(sample.friedman)}.")
             lines.append(
-                _wrap("  Mean ranks: " + "; ".join(f"{level} = {apa.number(rank)}" for level, rank in ranks))
+                wrap("  Mean ranks: " + "; ".join(f"{level} = {apa.number(rank)}" for level, rank in ranks))
             )
         else:
-            lines.append(_wrap(f"{label}Not computed, because {summary.not_computed[key]}."))
+            lines.append(wrap(f"{label}Not computed, because {summary.not_computed[key]}."))
     return lines
-
-
-def _wrap(text: str) -> str:
-    return textwrap.fill(text, TEXT_WIDTH, subsequent_indent="  ")
-
-
-def _grid(rows: Sequence[Sequence[str]], label_columns: int) -> list[str]:
-    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.ljust(width) if place < label_columns else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
-    return [lines[0], "-" * len(lines[0]), *lines[1:]]

@@ -123,6 +123,13 @@ def test_text_in_a_windows_code_page(save):
     assert read_text(save(text.replace("\n", "\r\n").encode("cp1251"))) == text
 
 
+@given(st.text("0123.,\n−éµЖ工€", min_size=1, max_size=60))
+def test_utf_8_is_never_taken_for_a_code_page(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("text") / "table.csv"
+    path.write_bytes(text.encode())
+    assert read_text(path) == text
+
+
 words = st.lists(
     st.sampled_from(["Zoë", "Инженер", "工程师", '"QA", lead', "a;b|c", "=1", "two\nlines"]),
     min_size=1,
