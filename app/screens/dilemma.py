@@ -7,24 +7,34 @@ from app.session.eye_tracking import EyeTracking
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.dilemma.match import Look, Match, Timing
 
+FRAME_MS = 1000 / 60  # a trial that shows later than this after it was due has missed its frame
+
 
 class DilemmaTask:
     def __init__(self, pages: Pages, view: DilemmaView, match: Match, eyes: EyeTracking) -> None:
         self._pages, self._view, self._match, self._eyes = pages, view, match, eyes
         self._window, self._recorder = pages.window, pages.sitting.recorder
         self._worst_feedback_delay_ms = 0.0
+        self._due_ms: float | None = None  # when the last feedback was to end
+        self._onset_delays_ms: list[float] = []
 
     def play(self) -> None:
         match, first_trial = self._match, self._match.trial
         try:
             while not match.finished:
+                scene = self._window.scene
                 self._eyes.before_trial(match.trial)
+                if self._window.scene is not scene:  # a drift check or an alarm came in between
+                    self._due_ms = None
                 self._round()
         finally:
             self._pages.sitting.note(
                 "timing",
                 task="dilemma",
                 trials=match.trial - first_trial,
+                frames=len(self._onset_delays_ms),
+                missed_frames=sum(delay > FRAME_MS for delay in self._onset_delays_ms),
+                worst_onset_delay_ms=round(max(self._onset_delays_ms, default=0), 2),
                 worst_feedback_delay_ms=round(self._worst_feedback_delay_ms, 2),
             )
 
@@ -41,12 +51,15 @@ class DilemmaTask:
         self._worst_feedback_delay_ms = max(self._worst_feedback_delay_ms, onset_ms - timing.choice_ms)
         if not match.finished:
             self._window.prepare(self._view.trial(match.payoffs, match.total_points))
-        self._pages.hold_from(onset_ms, 1000 * match.settings.feedback_s)
+        duration_ms = 1000 * match.settings.feedback_s
+        self._due_ms = self._pages.hold_from(onset_ms, duration_ms) + duration_ms
 
     def _decision(self) -> tuple[int, Timing, list[Look]]:
         match, layout = self._match, self._view.layout
         onset_ms = self._window.show(self._view.trial(match.payoffs, match.total_points))
         self._window.forget_input()
+        if self._due_ms is not None:
+            self._onset_delays_ms.append(onset_ms - self._due_ms)
         self._announce("trial_onset", "onset", match.trial, onset_ms)
         looks: list[Look] = []
         uncovered, since_ms = None, onset_ms

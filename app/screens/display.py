@@ -1,7 +1,14 @@
+"""What the PsychoPy and the Pygame window have in common."""
+
 import os
 import sys
 
 from experiment_protocols.errors import PlaylabError
+
+TITLE = "Playlab"
+WINDOWED_SHARE = 0.9  # of the screen's width and height
+POLL_S = 0.0002  # between two looks at the input
+DOUBLE_CLICK_MS = 350  # a page ignores input this long, lest one double click answer two pages
 
 
 def require_display(instead: str = "`playlab demo` shows the whole product without one.") -> None:

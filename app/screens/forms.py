@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from PIL.Image import Image
 
+from app.screens.display import DOUBLE_CLICK_MS
 from app.screens.inputs import Click, Key, edited
-from app.screens.pages import DOUBLE_CLICK_MS, Pages
+from app.screens.pages import Pages
 from app.screens.prose import FIGURE_MARK, Figure, pages_of, text_area
 from app.screens.scene import ACCENT, ALERT, FAINT, Label, Panel, Picture, Shape
 from app.screens.widgets import Button, bottom_row, button_at, button_shapes, row_of, text_box

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from app.screens.display import DOUBLE_CLICK_MS
 from app.screens.inputs import Click, Continued, Input, Key
 from app.screens.prose import Figure, message_scene, pages_of
 from app.screens.scene import FAINT, Label, Scene, unit_of
@@ -9,8 +10,6 @@ from app.screens.widgets import Buttons, bottom_row, button_at, button_shapes
 from app.screens.window import Window
 from app.session.sitting import Sitting, Stopped
 from experiment_protocols.geometry import Box, Geometry
-
-DOUBLE_CLICK_MS = 350  # a page ignores input this long, lest one double click answer two pages
 
 
 class Pages:

@@ -12,14 +12,12 @@ from psychopy import logging, visual
 from pyglet.window import key, mouse
 
 from app.clock import Clock
+from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.inputs import Click, Input, Key, KeyName, Typed
 from app.screens.painting import patch
 from app.screens.scene import BACKGROUND, Scene, Shape, Size
 from experiment_protocols.errors import PlaylabError
 
-TITLE = "Playlab"
-POLL_S = 0.0002
-_WINDOWED_SHARE = 0.9
 _KEYS: dict[int, KeyName] = {
     key.ENTER: "enter",
     key.NUM_ENTER: "enter",
@@ -74,7 +72,7 @@ class Window:
 
     def open(self) -> None:
         number, screen = _screen(self.screen)
-        share = _WINDOWED_SHARE if self.windowed else 1
+        share = WINDOWED_SHARE if self.windowed else 1
         logging.console.setLevel(logging.ERROR)
         self._window = visual.Window(
             (int(screen.width * share), int(screen.height * share)),

@@ -97,4 +97,4 @@ def _sum_up(store: Store, session: Session) -> None:
     try:
         print(f"Backed up to {back_up(store)}")
     except (PlaylabError, OSError) as error:
-        print(f"The session is saved, but no backup was made: {error}", file=sys.stderr)
+        print(f"playlab: The session is saved, but no backup was made: {error}", file=sys.stderr)

@@ -58,10 +58,10 @@ def x_display(size=(1024, 768)):
             server.terminate()
 
 
-def wait_for(condition, what, seconds=90):
+def wait_for(condition, what, seconds=90, step_s=0.03):
     """The condition's first true value. The limit is no speed test: it only keeps a failure from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.03)
+        time.sleep(step_s)
     return value
