@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from app.screens.display import DOUBLE_CLICK_MS
 from app.screens.painting import paint
 from app.screens.platformer.keyboard import key_caps
 from app.screens.platformer.window import GameWindow
@@ -14,7 +15,6 @@ from experiment_protocols.platformer.log import Outcome
 from experiment_protocols.platformer.versions import GAME_KEYS
 
 GAME_OVER_MS = 1500
-DEAF_MS = 350  # a question ignores keys this long, lest one that was meant for the game answer it
 
 
 class GamePages:
@@ -66,7 +66,8 @@ class GamePages:
             if obstacle == "escape":
                 self._ask_to_stop()
                 continue
-            self._show("paused", self._paused("call_experimenter"))
+            advice = "click_to_go_on" if obstacle == "focus" else "call_experimenter"
+            self._show("paused", self._paused(advice))
             while self.obstacle() == obstacle:
                 self.window.poll()
             if ask_to_go_on and not self.obstacle():
@@ -76,7 +77,7 @@ class GamePages:
     def _ask_to_stop(self) -> None:
         text = f"{self._text('stop_question').strip()}\n\n{self._text('stop_keys')}"
         self._show("stop_question", message_scene(self.window.size, text))
-        deaf_until_ms = self.sitting.clock.now() + DEAF_MS
+        deaf_until_ms = self.sitting.clock.now() + DOUBLE_CLICK_MS  # or a last jump might answer it
         while self.sitting.recorder.request != "stop":
             pressed = self._pressed(deaf_until_ms)
             if pressed & {"RETURN", "KP_ENTER"}:

@@ -13,13 +13,11 @@ import pygame
 from PIL.Image import Image
 
 from app.clock import Clock
+from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.platformer.keyboard import key_name
 from app.screens.scene import Size
 from experiment_protocols.errors import PlaylabError
 
-TITLE = "Playlab"
-POLL_S = 0.0002
-_WINDOWED_SHARE = 0.9
 _ACTIONS = {pygame.KEYDOWN: "down", pygame.KEYUP: "up"}
 
 
@@ -86,7 +84,7 @@ class GameWindow:
         screens = pygame.display.get_desktop_sizes()
         if self._screen >= len(screens):
             raise pygame.error(f"there is no screen {self._screen}")
-        share, flags = (_WINDOWED_SHARE, 0) if self._windowed else (1, pygame.FULLSCREEN)
+        share, flags = (WINDOWED_SHARE, 0) if self._windowed else (1, pygame.FULLSCREEN)
         pygame.display.set_caption(TITLE)
         pygame.display.set_icon(pygame.Surface((32, 32), pygame.SRCALPHA))
         size = [int(side * share) for side in screens[self._screen]]
