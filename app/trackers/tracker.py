@@ -14,7 +14,7 @@ import numpy as np
 from app.trackers.device import Device, Surroundings
 from app.trackers.mapping import Mapping
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Timeline, strictly_rising
+from app.trackers.timeline import Floats, Timeline, strictly_rising
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.gaze import Samples, blank_samples
 
@@ -121,7 +121,7 @@ class Tracker:
             self._setting_up = False
             self._stopping.wait(RETRY_S)
         if self._in_gap:
-            self._close_gap(self._clock.now())
+            self._record_gaps(np.array([self._clock.now()]))
 
     def _follow(self, device: Device, timeline: Timeline) -> None:
         self._heard_ms = handed_ms = self._clock.now()
@@ -156,8 +156,7 @@ class Tracker:
             return
         samples["time_ms"] = strictly_rising(samples["time_ms"], self.newest_ms)
         samples["x_px"], samples["y_px"] = self.mapping.apply(samples["raw_x"], samples["raw_y"])
-        if self._in_gap:
-            self._close_gap(float(samples["time_ms"][0]))
+        self._record_gaps(samples["time_ms"])
         if self._in_gap or self.newest_ms == -math.inf:
             self._sink.event(self._clock.now(), "tracker_connected", tracker=str(self.spec))
         self._sink.gaze(samples, self.spec.source)
@@ -170,6 +169,9 @@ class Tracker:
             self._in_gap = True
             self._sink.event(self._clock.now(), "tracker_lost", cause=cause)
 
-    def _close_gap(self, end_ms: float) -> None:
-        if self.newest_ms > -math.inf:
-            self._sink.event(self._clock.now(), "tracker_gap", start_ms=self.newest_ms, end_ms=end_ms)
+    def _record_gaps(self, times_ms: Floats) -> None:
+        before_ms = np.append(self.newest_ms, times_ms[:-1])
+        gaps = times_ms - before_ms > SILENCE_MS
+        gaps[0] = (gaps[0] or self._in_gap) and self.newest_ms > -math.inf
+        for start_ms, end_ms in zip(before_ms[gaps].tolist(), times_ms[gaps].tolist(), strict=True):
+            self._sink.event(self._clock.now(), "tracker_gap", start_ms=start_ms, end_ms=end_ms)

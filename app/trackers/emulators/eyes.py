@@ -1,5 +1,6 @@
 """What an emulated eye looks at."""
 
+import os
 import random
 
 from app.trackers.emulators.units import Eye, Position
@@ -18,6 +19,8 @@ def wandering(seconds: float) -> Position:
 def following_pointer(screen: int) -> Eye:
     import pygame
 
+    # Or SDL would swallow a request to terminate, and the emulator would live on.
+    os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
     try:
         pygame.display.init()
         sizes = pygame.display.get_desktop_sizes()
