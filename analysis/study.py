@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from analysis.progress import progress
 from analysis.tables.catalogue import codebook, tables_of
-from analysis.tables.definition import Piece, Table
+from analysis.tables.definition import Piece, Table, as_floats
 from analysis.tables.fingerprints import settings_in_use
 from analysis.tables.participants import KINDS
 from analysis.tables.session_data import SessionData
@@ -116,6 +116,6 @@ class Study:
 def data_frame(rows: pa.Table) -> "pd.DataFrame":
     """As pandas reads a file: money is a float, and so is a whole number in a column with gaps."""
     for place, column in enumerate(rows.schema):
-        if pa.types.is_decimal(column.type):  # through text, which gives the nearest float
-            rows = rows.set_column(place, column.name, rows[place].cast(pa.string()).cast(pa.float64()))
+        if pa.types.is_decimal(column.type):
+            rows = rows.set_column(place, column.name, as_floats(rows[place]))
     return rows.to_pandas()

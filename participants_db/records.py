@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from participants_db.sessions import Session
 from participants_db.store import Store
 
 Fields = TypeVar("Fields", bound=tuple)
+_SOURCE = select(schema.gaze_chunks.c.source).filter_by(session_id=bindparam("session_id")).limit(1)
 
 
 class Event(NamedTuple):
@@ -90,10 +92,9 @@ def read_games(store: Store, session: Session) -> list[GameRecord]:
 def read_gaze(store: Store, session: Session) -> Gaze | None:
     """A session keeps one tracker throughout, so its samples have one source."""
     with store.reading() as connection:
-        chunks = _rows(connection, session, schema.gaze_chunks, "source", "samples")
-    if not chunks:
-        return None
-    return Gaze(chunks[0][0], np.frombuffer(b"".join([samples for _, samples in chunks]), SAMPLE))
+        source = connection.scalar(_SOURCE, {"session_id": session.id})
+        chunks = _rows(connection, session, schema.gaze_chunks, "samples")
+    return Gaze(source, np.frombuffer(b"".join(chain.from_iterable(chunks)), SAMPLE)) if chunks else None
 
 
 def last_time_ms(store: Store, session: Session) -> float | None:
@@ -116,17 +117,15 @@ def _outline(connection: Connection, session: Session) -> Outline:
     rows = partial(_rows, connection, session)
     events = rows(schema.events, *Event._fields)
     details = json.loads(f"[{','.join([data for _, _, data in events])}]")  # far faster than one by one
-    split = len(Round._fields)
+    split, trials = len(Round._fields), rows(schema.trials, *Round._fields, *Timing._fields)
+    rounds = _as(Round, [(row[0], bool(row[1]), *row[2:split]) for row in trials])
     return Outline(
         session,
         events=_as(
             Event, ((time, name, data) for (time, name, _), data in zip(events, details, strict=True))
         ),
         aois={name: Box(*box) for name, *box in rows(schema.aois, "aoi", *Box._fields)},
-        trials=[
-            Trial(Round(row[0], bool(row[1]), *row[2:split]), Timing(*row[split:]))
-            for row in rows(schema.trials, *Round._fields, *Timing._fields)
-        ],
+        trials=_as(Trial, zip(rounds, _as(Timing, [row[split:] for row in trials]), strict=True)),
         looks=_as(Look, rows(schema.looks, *Look._fields)),
         answers=dict(rows(schema.answers, "item", "value")),
     )

@@ -13,6 +13,7 @@ from analysis.study import Study
 from analysis.tables.catalogue import tables_of
 from analysis.tables.definition import Table
 from experiment_protocols.errors import PlaylabError
+from participants_db.records import Outline, read_outline
 from participants_db.sessions import Session
 
 _ABOUT = f"""\
@@ -22,28 +23,30 @@ load.py read them into R and pandas. `sha256sum -c SHA256SUMS` checks the files.
 Codes are new and were dealt at random, and no key to them was kept. Dates,
 payments and typed text are left out. Numbers such as age come in bands. A band or
 a chosen answer is blank wherever fewer than {SMALLEST_GROUP} people would have shared the
-combination. People who did not come, start or consent are left out.
+combination. People who did not consent, or began no task, are left out.
 """
 
 
 def write_archive(study: Study, folder: Path) -> str:
-    sessions = _with_fresh_codes([session for session in study.sessions if _took_part(session)])
+    began = [session for session in study.sessions if _took_part(read_outline(study.store, session))]
+    sessions = _with_fresh_codes(began)
     if not sessions:
-        raise PlaylabError("Nobody in this store has started and consented, so there is nothing to publish.")
+        raise PlaylabError("Nobody in this store has begun a task, so there is nothing to publish.")
     tables = tables_of(sessions, public_questionnaire(study.store, sessions))
     write_csv_batches(all_batches(study.store, sessions, list(map(_public, tables))), folder)
     (folder / "README.txt").write_text(readme(sessions, _ABOUT), "utf-8")
     sums = "".join(f"{_sha256(path)}  {path.name}\n" for path in sorted(folder.iterdir()))
     (folder / "SHA256SUMS").write_text(sums, "utf-8", newline="\n")
     left_out = len(study.sessions) - len(sessions)
-    note = f"Left out, having not come, started or consented: {left_out}.\n" if left_out else ""
+    note = f"Left out, having begun no task: {left_out}.\n" if left_out else ""
     return (
         f"{note}Before you publish, read questionnaire.csv, and check that your consent form covers sharing."
     )
 
 
-def _took_part(session: Session) -> bool:
-    return session.progress not in ("enrolled", "declined") and session.dismissal != "no_show"
+def _took_part(outline: Outline) -> bool:
+    """Nothing of this is recorded before consent."""
+    return bool(outline.trials or outline.answers or outline.named("game_started"))
 
 
 def _with_fresh_codes(sessions: list[Session]) -> list[Session]:

@@ -3,19 +3,23 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from analysis.export.batches import all_batches
-from analysis.study import Study, data_frame
-from analysis.tables.definition import Column, Table, Values
+from analysis.study import Study
+from analysis.tables.definition import Column, Table, Values, as_floats
 from analysis.tables.session_data import SessionData
 from experiment_protocols.errors import PlaylabError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FILE_ROWS = 1_000_000  # a file is written from memory, so a longer table goes on in name_2.sav
 _LABEL_BYTES, _VALUE_LABEL_BYTES = 255, 120
+_FORMATS = {"integer": "F8.0", "flag": "F1.0", "number": "F12.3", "money": "F12.3"}
 _RESERVED = ("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with")
 
 
@@ -60,14 +64,13 @@ def _with_legal_names(table: Table) -> Table:
 
 
 def _write_file(path: Path, table: Table, rows: pa.Table) -> None:
-    import pyreadstat  # brings pandas, which other formats do without
+    import pyreadstat  # slow to import
 
     columns = {column.name: column for column in table.columns}
-    plain = pa.table({name: _for_spss(rows[name], column) for name, column in columns.items()})
-    labels = {name: _value_labels(column, plain[name]) for name, column in columns.items()}
+    labels = {name: _value_labels(column, rows[name]) for name, column in columns.items()}
     try:
         pyreadstat.write_sav(
-            data_frame(plain),
+            _for_spss(table, rows),
             str(path),
             file_label=_cut(table.meaning, 63),
             column_labels={name: _label(column) for name, column in columns.items()},
@@ -80,14 +83,19 @@ def _write_file(path: Path, table: Table, rows: pa.Table) -> None:
         raise PlaylabError(f"{path.name} could not be written: {error}. Check the disk's space.") from error
 
 
-_FORMATS = {"integer": "F8.0", "flag": "F1.0", "number": "F12.3", "money": "F12.3"}
+def _for_spss(table: Table, rows: pa.Table) -> "pd.DataFrame":
+    """SPSS has doubles, and text in which empty stands for missing. Shared Python strings write fastest."""
+    import pandas as pd
 
-
-def _for_spss(values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
-    """SPSS has doubles, and text in which empty stands for missing."""
-    if column.type == "text":
-        return values.fill_null("")
-    return values if column.type == "money" else values.cast(pa.float64())
+    columns = {}
+    for column, values in zip(table.columns, rows.columns, strict=True):
+        if column.type == "text":
+            coded = values.fill_null("").combine_chunks().dictionary_encode()
+            texts = coded.dictionary.to_numpy(zero_copy_only=False)
+            columns[column.name] = pd.Series(texts[coded.indices], dtype=object)
+        else:
+            columns[column.name] = pd.Series(as_floats(values).to_numpy())
+    return pd.DataFrame(columns, copy=False)
 
 
 def _label(column: Column) -> str:

@@ -88,6 +88,11 @@ def by_column(rows: Sequence[Mapping[str, Any]]) -> Values | None:
     return {name: [row[name] for row in rows] for name in rows[0]} if rows else None
 
 
+def as_floats(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Money goes through text, which gives the nearest float."""
+    return (values.cast(pa.string()) if pa.types.is_decimal(values.type) else values).cast(pa.float64())
+
+
 def _is_single(value: object) -> bool:
     return not isinstance(value, list | tuple | np.ndarray)
 

@@ -86,7 +86,7 @@ class SessionData:
         """An array for each field of Round and Timing."""
         if not self.outline.trials:
             return dict.fromkeys(("trial", "onset_ms", "choice_ms"), np.empty(0))
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for part in zip(*self.outline.trials, strict=True):
             columns |= dict(zip(part[0]._fields, map(np.array, zip(*part, strict=True)), strict=True))
         columns["ci"] = (columns["payoff_r"] - columns["payoff_p"]) / (
