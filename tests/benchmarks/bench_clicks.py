@@ -94,7 +94,8 @@ def in_the_dilemma(display, pointer, baseline_ms, stressed):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         db, protocol = Path(folder, "lab.db"), Path(folder, "own.toml")
         protocol.write_text(
-            f'tasks = ["dilemma"]\n[dilemma]\nfeedback_s = 0.06\ngames = {games}\n[tracking]\ndrift_check_every = 0'
+            f'tasks = ["dilemma"]\n[dilemma]\nfeedback_s = 0.1\ngames = {games}\n'
+            "[tracking]\ndrift_check_every = 0"
         )
         tracker = stack.enter_context(fast_tracker(display)) if stressed else "none"
         words = (

@@ -19,7 +19,7 @@ feedback_s = 0.1
 time_limit_s = 3600
 play = ["OG"]
 """
-WHILE_STARTING = 0.2  # the share of kills that come before the first screen
+WHILE_STARTING_EVERY = 5  # such a kill comes at any time from the launch on
 
 
 class Cost(NamedTuple):
@@ -38,15 +38,15 @@ def kill_repeatedly(display, folder, task, kills, seed):
     (folder / "own.toml").write_text(PROTOCOL.format(task))
     start = ("run", "--pilot", "--skip-intro", "--participant", "X", "--tracker", "mouse")
     play = {"dilemma": click_until_killed, "platformer": type_until_killed}[task]
-    for _ in range(kills):
+    for number in range(kills):
         words = ("resume", "X") if lab.record() else (*start, "--protocol", folder / "own.toml")
         with lab.start(*words):
-            if rng.random() < WHILE_STARTING:
+            if number % WHILE_STARTING_EVERY == 0:
                 time.sleep(rng.uniform(0.1, 2.5))
                 assert lab.process.poll() is None, lab.process.stdout.read()
                 cost = Cost()
             else:
-                cost = play(lab, rng)
+                cost = play(lab, random.Random(rng.random()))
         if record := lab.record():
             assert record.session.resumable
             with open_store(lab.db) as store:
