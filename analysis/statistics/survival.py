@@ -111,11 +111,12 @@ def cox(
         warnings.simplefilter("ignore")
         try:
             fit = model.fit(groups=_codes(clusters))
+            errors = fit.bse
         except np.linalg.LinAlgError:
             raise NotComputable(infinite) from None
     require(np.all(np.abs(fit.params) * np.ptp(design, axis=0) < LARGEST_LOG_RATIO), infinite)
-    require(np.all((fit.bse > 0) & (fit.bse < LARGEST_LOG_RATIO)), infinite)
-    terms = map(_cox_term, fit.params.tolist(), fit.bse.tolist())
+    require(np.all((errors > 0) & (errors < LARGEST_LOG_RATIO)), infinite)
+    terms = map(_cox_term, fit.params.tolist(), errors.tolist())
     return Cox(len(times), int(finished.sum()), float(fit.llf), dict(zip(covariates, terms, strict=True)))
 
 

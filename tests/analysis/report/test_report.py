@@ -246,6 +246,13 @@ def test_each_session_shows_how_well_it_was_recorded(lab):
     assert "recorded through gazepoint." in report.text and "lab-pc" not in report.text
 
 
+def test_stored_model_runs_get_a_section_of_their_own(lab):
+    assert main(["model", "simulate", "sarl", "--runs", "3", "--db", str(lab.folder / "lab.db")]) == 0
+    report = lab.read()
+    assert [title for title in report.titles if "SARL" in title or "Dilemma" in title] == [report.titles[1]]
+    assert report.table("Sessions by kind") == [["Finished", "3"], ["Analysed", "—"]]
+
+
 def test_the_page_stands_alone_and_keeps_text_as_text(lab):
     protocol = lab.protocol(DILEMMA)
     typed = ["<script>alert(1)</script>", "工程师", r"$\nope{$", '=1+"QA",\nlead']
