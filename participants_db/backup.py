@@ -1,6 +1,8 @@
 """Verified copies of a store. A backup is a store itself, and every command opens one."""
 
 import json
+import platform
+import sqlite3
 from contextlib import closing, suppress
 from datetime import datetime
 from itertools import count
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 KEEP_AT_LEAST = 2
 KEEP_AT_MOST = 10
 BUDGET_BYTES = 2 * 2**30
+_LIST = "elsewhere.json"  # of the backups that were written to other folders
 
 Occasion = Literal["automatic", "manual", "before-migration", "before-replacing"]
 
@@ -37,10 +40,12 @@ def back_up(
     folder = (folder or home).expanduser().resolve()
     folder.mkdir(parents=True, exist_ok=True)
     with backup_lock(store.path):
-        if folder != home:
-            _remember(store.path, folder)
         remove_drafts(store.path)
-        copy = _free_name(folder, store.path.stem, occasion)
+        # Two stations may back up to one stick, so the name says whose a copy is.
+        stem = store.path.stem if folder == home else f"{store.path.stem}-{platform.node().partition('.')[0]}"
+        copy = _free_name(folder, stem, occasion)
+        if folder != home:
+            _remember(store.path, copy)
         try:
             files.verified_copy(store.path, copy, on_progress)
         except DamagedStore:
@@ -59,6 +64,7 @@ def restore(path: Path, backup: Path | None = None) -> tuple[Path, Path | None]:
         if backup is None:
             raise StoreError(f"There is no backup in {backup_folder(path)}. Name one: --restore FILE.")
         files.checked_revision(backup)
+        _refuse_if_open(path)
         fresh = path.with_name(f"{path.name}-new")
         files.verified_copy(backup, fresh)
         backup_folder(path).mkdir(exist_ok=True)
@@ -86,49 +92,50 @@ def backups_of(path: Path) -> list[Path]:
 
 def copies_of(path: Path) -> list[Path]:
     """The backups, wherever they were written, and what a restore set aside; newest first."""
-    found = (copy for copy in _named_after(path) if copy.suffix == ".db")
+    found = [*backup_folder(path).glob("*.db"), *filter(Path.is_file, _elsewhere(path))]
     return sorted(found, key=lambda copy: (copy.stat().st_mtime_ns, copy.name), reverse=True)
 
 
-def other_folders(path: Path) -> list[Path]:
-    """Where backups were written on request, such as a USB stick, which may be unplugged by now."""
-    try:
-        return [Path(folder) for folder in json.loads(_folder_list(path).read_text(encoding="utf-8"))]
-    except FileNotFoundError:
-        return []
+def unreachable_folders(path: Path) -> list[Path]:
+    """Those that were given a backup and are not there now, such as an unplugged USB stick."""
+    return sorted({copy.parent for copy in _elsewhere(path) if not copy.parent.is_dir()})
 
 
 def remove_drafts(path: Path) -> None:
     """Removes what a killed backup left. Call it with the backup lock held."""
-    for draft in _named_after(path):
-        if draft.suffix == ".part":
+    for draft in [*backup_folder(path).glob("*.part"), *map(files.draft_of, _elsewhere(path))]:
+        if draft.exists():
             draft.unlink()
 
 
-def session_uids(path: Path, table: Literal["sessions", "erasures"] = "sessions") -> set[str]:
+def _session_uids(path: Path, table: Literal["sessions", "erasures"] = "sessions") -> set[str]:
     with explained(path), closing(connect(path, "look")) as connection:
         return {uid for (uid,) in connection.execute(f"SELECT uid FROM {table}")}
 
 
-def _named_after(path: Path) -> list[Path]:
-    return [
-        file
-        for folder in (backup_folder(path), *other_folders(path))
-        for file in folder.glob("*-????-??-??-??????-*")
-        if file.name.startswith(f"{path.stem}-")
-    ]
+def _elsewhere(path: Path) -> list[Path]:
+    try:
+        return [Path(copy) for copy in json.loads((backup_folder(path) / _LIST).read_text(encoding="utf-8"))]
+    except FileNotFoundError:
+        return []
 
 
-def _folder_list(path: Path) -> Path:
-    return backup_folder(path) / "other-folders.json"
-
-
-def _remember(path: Path, folder: Path) -> None:
-    folders = sorted({str(known) for known in (*other_folders(path), folder)})
-    draft = _folder_list(path).with_suffix(".new")
+def _remember(path: Path, copy: Path) -> None:
+    draft = files.draft_of(backup_folder(path) / _LIST)
     draft.parent.mkdir(exist_ok=True)
-    draft.write_text(json.dumps(folders), encoding="utf-8")
-    draft.replace(_folder_list(path))
+    draft.write_text(
+        json.dumps(sorted({str(known) for known in (*_elsewhere(path), copy)})), encoding="utf-8"
+    )
+    draft.replace(backup_folder(path) / _LIST)
+
+
+def _refuse_if_open(path: Path) -> None:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=0, uri=True)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;")
+    except sqlite3.Error as error:  # any other failure is the reason for restoring
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            raise StoreError(f"{path} is in use. Close the console and any session first.") from None
 
 
 def _free_name(folder: Path, stem: str, occasion: str) -> Path:
@@ -145,7 +152,7 @@ def _empty_the_log(path: Path) -> None:
 
 def _thin_out(path: Path, newest: Path) -> None:
     """A backup that holds a session which the newest lacks, and which nobody erased, is never removed."""
-    accounted_for = session_uids(newest) | session_uids(newest, "erasures")
+    accounted_for = _session_uids(newest) | _session_uids(newest, "erasures")
     older = [
         copy
         for copy in backups_of(path)
@@ -156,5 +163,5 @@ def _thin_out(path: Path, newest: Path) -> None:
         used += copy.stat().st_size
         if place > KEEP_AT_MOST or (place > KEEP_AT_LEAST and used > BUDGET_BYTES):
             with suppress(StoreError, OSError):
-                if session_uids(copy) <= accounted_for:
+                if _session_uids(copy) <= accounted_for:
                     copy.unlink()

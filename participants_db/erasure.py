@@ -80,7 +80,7 @@ def leftovers(store: Store) -> Leftovers:
     with backup.backup_lock(store.path):
         backup.remove_drafts(store.path)
         holding = [copy for copy in backup.copies_of(store.path) if _may_hold(copy, set(erased))]
-    return Leftovers(holding, [folder for folder in backup.other_folders(store.path) if not folder.is_dir()])
+    return Leftovers(holding, backup.unreachable_folders(store.path))
 
 
 def erase_from_backups(store: Store) -> None:
@@ -90,6 +90,15 @@ def erase_from_backups(store: Store) -> None:
         with backup.backup_lock(store.path), suppress(StoreError):
             if files.checked_revision(copy) == migrations.newest():
                 _erase_from_copy(copy, erased)
+
+
+def adopt_erasures(store: Store) -> None:
+    """After a restore: erases again whoever a newer backup, or the store set aside, knows to be erased."""
+    for copy in backup.copies_of(store.path):
+        erased = {}
+        with suppress(StoreError), explained(copy), closing(connect(copy, "look")) as connection:
+            erased = dict(connection.execute("SELECT uid, erased_at FROM erasures"))
+        _forget_all(store, erased)
 
 
 def refuse_while_recording(store: Store, work: str) -> None:
@@ -103,14 +112,18 @@ def _erased(store: Store) -> dict[str, str]:
         return {row.uid: row.erased_at for row in connection.execute(select(erasures))}
 
 
+def _forget_all(store: Store, erased: dict[str, str]) -> None:
+    with store.writing() as connection:
+        for uid, erased_at in erased.items():
+            forget(connection, uid, erased_at)
+    wipe(store)
+
+
 def _erase_from_copy(copy: Path, erased: dict[str, str]) -> None:
     made = copy.stat()
     try:
         with open_store(copy, write=True) as store:
-            with store.writing() as connection:
-                for uid, erased_at in erased.items():
-                    forget(connection, uid, erased_at)
-            wipe(store)
+            _forget_all(store, erased)
     finally:
         os.utime(copy, ns=(made.st_atime_ns, made.st_mtime_ns))  # it is no newer a backup for this
 

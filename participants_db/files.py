@@ -42,22 +42,26 @@ def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None)
     """Copies the store as it stands at one moment. The copy takes its name only once it has passed."""
     if shutil.disk_usage(copy.parent).free < size_of(path) + SPARE_BYTES:
         raise StoreError(f"{copy.parent} has no room for a copy of {path}. Free some space.")
-    draft = copy.with_name(f"{copy.name}.part")
+    draft = draft_of(copy)
     try:
         with explained(path), closing(connect(path, "look")) as source:
             source.execute("BEGIN")
-            counts = _row_counts(source)
+            tables = _tables(source)  # this first read fixes the moment
             with explained(copy):
                 _copy_pages(source, draft, on_progress)
-                sound = _is_sound(draft, counts)
+                sound = _is_faithful(source, draft, tables)
             if not sound:
-                _check(source, "integrity_check", path)
+                _check(source, "main.integrity_check", path)
                 raise StoreError(f"The copy in {copy.parent} did not read back as written. Use another disk.")
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(copy)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_of(copy: Path) -> Path:
+    return copy.with_name(f"{copy.name}.part")
 
 
 def size_of(path: Path) -> int:
@@ -93,16 +97,21 @@ def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress
         source.backup(target, pages=_PAGES_A_STEP, progress=step)
 
 
-def _is_sound(copy: Path, counts: dict[str, int]) -> bool:
+def _is_faithful(source: sqlite3.Connection, copy: Path, tables: list[str]) -> bool:
     try:
-        with (
-            explained(copy),
-            closing(sqlite3.connect(f"{copy.as_uri()}?immutable=1", uri=True)) as connection,
-        ):
-            _check(connection, "integrity_check", copy)
-            return _row_counts(connection) == counts
+        with explained(copy):
+            source.execute("ATTACH ? AS copy", [f"{copy.as_uri()}?immutable=1"])
+            _check(source, "copy.integrity_check", copy)
+            return not any(_lacks_a_row(source, table) for table in tables)
     except DamagedStore:
         return False
+
+
+def _lacks_a_row(source: sqlite3.Connection, table: str) -> bool:
+    columns = [name for (name,) in source.execute("SELECT name FROM pragma_table_info(?, 'main')", [table])]
+    same = " AND ".join(f'theirs."{name}" IS ours."{name}"' for name in columns)
+    twin = f'SELECT 1 FROM copy."{table}" AS theirs WHERE {same}'
+    return bool(source.execute(f'SELECT 1 FROM main."{table}" AS ours WHERE NOT EXISTS ({twin})').fetchone())
 
 
 def _check(connection: sqlite3.Connection, pragma: str, path: Path) -> None:
@@ -112,10 +121,3 @@ def _check(connection: sqlite3.Connection, pragma: str, path: Path) -> None:
 
 def _tables(connection: sqlite3.Connection) -> list[str]:
     return [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-
-
-def _row_counts(connection: sqlite3.Connection) -> dict[str, int]:
-    return {
-        name: connection.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0]
-        for name in _tables(connection)
-    }

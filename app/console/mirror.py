@@ -17,6 +17,7 @@ from experiment_protocols.platformer.drawing import Scene, scene_of
 from participants_db.sessions import Session
 
 _TRAIL_POINTS = 30
+_WIDTH_TO_HEIGHT = 8 / 5  # of the page's canvas
 _game_order = lru_cache(maxsize=2)(game_order)
 
 
@@ -27,10 +28,11 @@ def mirror_of(watch: Watch) -> dict[str, Any] | None:
         return {"game": version, "figures": np.array(figures).tolist()}
     if (geometry := watch.session.geometry) is None:
         return None
+    view, shapes = _picture(watch, geometry)
     return {
-        "size": (geometry.width_px, geometry.height_px),
+        "view": view,
         "background": BACKGROUND,
-        "shapes": [vars(shape) for shape in _shapes(watch, geometry) if isinstance(shape, Panel | Label)],
+        "shapes": [vars(shape) for shape in shapes if isinstance(shape, Panel | Label)],
         "gaze": _trail(watch),
     }
 
@@ -47,22 +49,30 @@ def png(pixels: np.ndarray) -> BytesIO:
     return file
 
 
-def _shapes(watch: Watch, geometry: Geometry) -> list[Shape]:
-    session, showing, played = watch.session, watch.showing, watch.news.last_round
-    unit = unit_of((geometry.width_px, geometry.height_px))
-    if showing and showing.name == "gaze_target":
-        return [Panel(Box.around(showing.data["x_px"], showing.data["y_px"], unit, unit), ACCENT, None, unit)]
+def _picture(watch: Watch, geometry: Geometry) -> tuple[Box, list[Shape]]:
+    """The part of the screen that is worth seeing, and what stands in it."""
+    showing, screen = watch.showing, Box(0, 0, geometry.width_px, geometry.height_px)
+    unit = unit_of((screen.width, screen.height))
     if showing and showing.name in ("trial_onset", "feedback"):
-        settings, label = session.protocol.dilemma, session.cell.cooperation_label
-        view = DilemmaView(session.protocol, lay_out(settings, geometry, label), label)
-        if played and played.trial == showing.data["trial"]:
-            return view.feedback(played)
-        return view.trial(_game_order(settings, session.seed)[showing.data["trial"] - 1], watch.points)
+        return _dilemma(watch, geometry, showing.data["trial"])
+    if showing and showing.name == "gaze_target":
+        dot = Box.around(showing.data["x_px"], showing.data["y_px"], unit, unit)
+        return screen, [Panel(dot, ACCENT, None, unit)]
     buttons = showing.data.get("buttons", {}).values() if showing else ()
-    words = Label(
-        Box(0, 0, geometry.width_px, geometry.height_px * 2 // 3), watch.place, unit * 3 // 2, FAINT
-    )
-    return [*(Panel(Box(*box), TINT, None, unit // 3) for box in buttons), words]
+    words = Label(screen._replace(height=screen.height * 2 // 3), watch.place, unit * 3 // 2, FAINT)
+    return screen, [*(Panel(Box(*box), TINT, None, unit // 3) for box in buttons), words]
+
+
+def _dilemma(watch: Watch, geometry: Geometry, trial: int) -> tuple[Box, list[Shape]]:
+    session, played = watch.session, watch.news.last_round
+    settings, label = session.protocol.dilemma, session.cell.cooperation_label
+    layout = lay_out(settings, geometry, label)
+    height = 2 * layout.boxes["total_points"].bottom - geometry.height_px + 2 * layout.unit
+    middle = Box.around(geometry.width_px / 2, geometry.height_px / 2, height * _WIDTH_TO_HEIGHT, height)
+    view = DilemmaView(session.protocol, layout, label)
+    if played and played.trial == trial:
+        return middle, view.feedback(played)
+    return middle, view.trial(_game_order(settings, session.seed)[trial - 1], watch.points)
 
 
 def _trail(watch: Watch) -> list[list[int]]:

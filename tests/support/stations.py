@@ -57,6 +57,14 @@ def finished(store, code=None, **station):
     return play(store, enrolled(store, code, **station).code)
 
 
+def with_points(store, points):
+    """A participant who left after one trial that was worth this much."""
+    session = enrolled(store)
+    with Recorder(store, session) as recorder:
+        recorder.decision(session.new_match().play(1)._replace(total_points=points), Timing(0, 900))
+    return find_session(store, session.code)
+
+
 def gaze(start_ms, duration_ms, count, x_px=500.0):
     samples = blank_samples(count)
     samples["time_ms"] = start_ms + np.arange(count) * duration_ms / count

@@ -40,10 +40,13 @@ def _back_up(db: str | None, folder: Path | None) -> None:
 
 def _restore(db: str | None, backup: Path | None) -> None:
     from participants_db.backup import restore
-    from participants_db.store import station_path
+    from participants_db.erasure import adopt_erasures
+    from participants_db.store import open_store, station_path
 
     backup, aside = restore(station_path(db), backup)
-    print(f"Restored {station_path(db)} from {backup}.")
+    with open_store(db, write=True) as store:
+        adopt_erasures(store)
+    print(f"Restored {store} from {backup}.")
     if aside:
         print(f"What was there is kept as {aside}.")
-    print("Sessions, payments and erasures made since that backup are not in it.")
+    print("Sessions and payments made since that backup are not in it.")

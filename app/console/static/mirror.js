@@ -33,12 +33,16 @@ function drawGame(pen, { figures }, folder) {
   for (const [sprite, left, top] of figures) pen.drawImage(sprites, 0, sprite * side, side, side, left, top, side, side);
 }
 
-function drawScreen(pen, { size, background, shapes, gaze }) {
-  fit(pen, ...size);
+function drawScreen(pen, { view, background, shapes, gaze }) {
+  const [left, top, width, height] = view;
+  const within = (value, start, length) => Math.min(Math.max(value, start), start + length);
+  fit(pen, width, height);
+  pen.translate(-left, -top);
   pen.fillStyle = background;
-  pen.fillRect(0, 0, ...size);
+  pen.fillRect(...view);
   for (const shape of shapes) ("text" in shape ? drawLabel : drawPanel)(pen, shape);
-  if (gaze.length) drawGaze(pen, gaze, size[1] / 50);
+  const trail = gaze.map(([x, y]) => [within(x, left, width), within(y, top, height)]);
+  if (trail.length) drawGaze(pen, trail, height / 50);
 }
 
 function drawPanel(pen, { box, fill, border, radius, border_width }) {

@@ -81,9 +81,6 @@ def dismiss_person(code: str) -> Reply:
         raise PlaylabError(f"{session.code} has begun, and so did come. Mark them as dropped out.")
     typed = request.form["reason"].strip() or ("Did not come" if dismissal == "no_show" else "")
     dismiss(lab.store, session, cast(Dismissal, dismissal), typed_text(typed, "A reason", _MAX_REASON_LENGTH))
-    lab.say(
-        f"{session.code} no longer counts. Their order goes to the next person enrolled at their station."
-    )
     return go(".show", code=code)
 
 

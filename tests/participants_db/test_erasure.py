@@ -1,0 +1,121 @@
+import io
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from app.cli.main import main
+from experiment_protocols.errors import PlaylabError
+from participants_db import engines
+from participants_db.backup import back_up, backups_of
+from participants_db.enrolment import dismiss
+from participants_db.erasure import erase, erase_from_backups, leftovers
+from participants_db.notes import add_note
+from participants_db.payments import ledger
+from participants_db.recorder import Recorder
+from participants_db.sessions import list_sessions
+from participants_db.store import open_store
+from tests.support.stations import all_rows, enrolled, files_holding, finished, gaze, pay_up, play, recordings
+
+SECRET = "Zdravka"
+
+
+def person(store, code=f"{SECRET}-7"):
+    session = play(store, enrolled(store, code).code, answer=f"{SECRET}'s job")
+    add_note(store, session, f"{SECRET} wears glasses")
+    pay_up(store, code, f"{SECRET} Petrova")
+    return session
+
+
+def test_no_byte_of_the_person_is_left_and_nobody_else_is_touched(one):
+    finished(one)
+    session = enrolled(one, f"{SECRET}-7")
+    samples, chance = gaze(0, 1000, 40, x_px=1234.5678), random.Random(1)
+    with Recorder(one, session) as recorder:
+        recorder.gaze(samples, "simulated")
+        for number in chance.sample(range(600), 600):  # splits pages, which leaves copies in their gaps
+            recorder.answer(0, f"q{number}", SECRET * chance.randint(1, 9))
+    dismiss(one, session, "excluded", f"{SECRET} asked")
+    other = person(one, f"{SECRET}-8")
+    finished(one)
+    expected = {uid: record for uid, record in recordings(one).items() if uid not in (session.uid, other.uid)}
+    assert files_holding(one.path.parent, SECRET)
+
+    erase(one, session)
+    erase(one, other)
+
+    assert not files_holding(one.path.parent, SECRET)
+    assert not any(
+        samples[:1].tobytes() in file.read_bytes() for file in one.path.parent.glob("*.db*") if file.is_file()
+    )
+    assert recordings(one) == expected
+
+
+def test_the_payment_stays_without_anything_that_leads_to_the_person(one):
+    session = person(one)
+    [paid] = ledger(one)
+    erase(one, session)
+    assert ledger(one) == [paid._replace(code=None, name=None, points=None, paid_at=paid.paid_at[:10])]
+    assert {name for name, rows in all_rows(one).items() if rows} == {"payments", "erasures"}
+
+
+def test_the_order_is_handed_out_again_and_the_code_is_not(one):
+    finished(one)
+    gone = finished(one)
+    erase(one, gone)
+    assert not files_holding(one.path.parent, gone.code)
+    successor = enrolled(one)
+    assert (successor.cell, successor.code) == (gone.cell, "P003")
+
+
+def test_backups_that_hold_the_person_are_listed_and_can_be_cleaned(one, tmp_path):
+    finished(one)
+    clean = back_up(one)
+    session = person(one)
+    holding = [back_up(one, "manual", tmp_path / "stick"), back_up(one)][::-1]
+    back_up(one, "manual", tmp_path / "at home").parent.rename(
+        tmp_path.with_name(f"{tmp_path.name}-unplugged")
+    )
+    erase(one, session)
+    assert leftovers(one) == (holding, [tmp_path / "at home"])
+    erase_from_backups(one)
+    assert leftovers(one).backups == files_holding(tmp_path, SECRET) == []
+    assert backups_of(one.path) == [*holding, clean]
+    with open_store(holding[0]) as copy:
+        assert recordings(copy) == recordings(one)
+
+
+def test_erasing_waits_for_a_running_session(one):
+    session = finished(one)
+    with Recorder(one, enrolled(one)), pytest.raises(PlaylabError, match="P002 is running"):
+        erase(one, session)
+    assert len(list_sessions(one)) == 2
+
+
+def test_a_reader_that_keeps_the_log_is_reported_and_erasing_again_finishes(one, monkeypatch):
+    monkeypatch.setattr(engines, "BUSY_WAIT_S", 0.05)
+    session = person(one)
+    with closing(sqlite3.connect(one.path)) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM sessions;")
+        with pytest.raises(PlaylabError, match="erase again"):
+            erase(one, session)
+    assert main(["erase", session.code, "--yes", "--db", str(one)]) == 0
+    assert not files_holding(one.path.parent, SECRET)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("stdin", "erased"), [(io.StringIO("P001\n"), 0), (Terminal("y\n"), 0), (Terminal("p001\n"), 1)]
+)
+def test_the_command_asks_first(one, monkeypatch, capsys, stdin, erased):
+    finished(one)
+    copy = back_up(one)
+    monkeypatch.setattr("sys.stdin", stdin)
+    assert main(["erase", "P001", "--db", str(one)]) == 1 - erased
+    assert len(list_sessions(one)) == 1 - erased
+    assert (str(copy) in capsys.readouterr().out) == erased

@@ -1,0 +1,142 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine, inspect
+
+from participants_db import files, migrations
+from participants_db.backup import back_up, backups_of
+from participants_db.errors import StoreError
+from participants_db.recorder import Recorder
+from participants_db.records import read_record
+from participants_db.schema import metadata
+from participants_db.store import open_store, open_untouched
+from tests.support.revisions import later_migrations
+from tests.support.stations import all_rows, enrolled, fingerprints, finished, pay_up, recordings
+
+
+@pytest.fixture
+def path(tmp_path):
+    with open_store(tmp_path / "store" / "lab.db", create=True) as store:
+        pay_up(store, finished(store).code, "A Name")
+    return store.path
+
+
+def run_sql(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def scribble_on(path, table):
+    with closing(sqlite3.connect(path)) as connection:
+        [page] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 64)
+
+
+def revision_of(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+
+
+def test_the_migrations_build_what_the_schema_describes(one):
+    def keys(connection):
+        found = inspect(connection)
+        return {name: found.get_pk_constraint(name)["constrained_columns"] for name in metadata.tables}
+
+    with one.reading() as migrated, create_engine("sqlite://").begin() as described:
+        metadata.create_all(described)
+        context = MigrationContext.configure(migrated, opts={"compare_server_default": True})
+        assert compare_metadata(context, metadata) == []
+        assert keys(migrated) == keys(described)
+
+
+SPOILERS = {
+    "text": (lambda path: path.write_text("participant,points\n" * 99), "not a Playlab store"),
+    "foreign": (lambda path: run_sql(path, "PRAGMA application_id = 7"), "not a Playlab store"),
+    "newer": (lambda path: run_sql(path, "UPDATE alembic_version SET version_num = '9999'"), "newer Playlab"),
+    "cut short": (lambda path: path.write_bytes(path.read_bytes()[:40960]), "damaged"),
+    "sessions": (lambda path: scribble_on(path, "sessions"), "damaged"),
+    "keys": (lambda path: scribble_on(path, "key_events"), "damaged"),
+}
+
+
+@pytest.mark.parametrize("mode", [{}, {"create": True}])
+@pytest.mark.parametrize("fault", SPOILERS)
+def test_a_bad_store_is_refused_and_left_untouched(path, fault, mode):
+    spoil, words = SPOILERS[fault]
+    spoil(path)
+    before = fingerprints(path.parent)
+    with pytest.raises(StoreError, match=words):
+        open_store(path, **mode)
+    assert fingerprints(path.parent) == before
+
+
+def test_a_refusal_does_not_even_tidy_the_log(path, tmp_path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("UPDATE alembic_version SET version_num = '9999'")
+        crashed = shutil.copytree(path.parent, tmp_path / "crashed")
+    before = fingerprints(crashed)
+    with pytest.raises(StoreError, match="newer"):
+        open_store(crashed / path.name, write=True)
+    assert fingerprints(crashed) == before
+
+
+def test_damage_deep_in_a_large_store_is_found_by_its_next_backup(path, monkeypatch):
+    monkeypatch.setattr(files, "WHOLE_CHECK_BYTES", 0)
+    with open_store(path) as store:
+        good = back_up(store)
+    scribble_on(path, "ix_gaze_chunks_session_id")
+    with open_store(path) as store, pytest.raises(StoreError, match=r"lab\.db is damaged"):
+        back_up(store)
+    with pytest.raises(StoreError, match="damaged"):
+        open_store(path, write=True)
+    assert backups_of(path) == [good]
+
+
+def test_a_store_killed_while_tidying_its_log_is_not_taken_for_damaged(path, tmp_path):
+    with open_store(path, write=True) as store:
+        finished(store)
+        expected = recordings(store)
+        crashed = shutil.copytree(path.parent, tmp_path / "crashed") / path.name
+    assert path.stat().st_size > crashed.stat().st_size
+    with crashed.open("r+b") as file:
+        file.write(path.read_bytes()[:4096])  # the first page, which holds the size, is written first
+    with open_store(crashed) as store:
+        assert recordings(store) == expected
+
+
+def test_a_migration_comes_after_a_backup_and_keeps_every_row(path, tmp_path, monkeypatch):
+    first = migrations.newest()
+    with open_store(path) as store:
+        before = all_rows(store)
+    monkeypatch.setattr(migrations, "FOLDER", later_migrations(tmp_path / "later"))
+    for _ in range(2):
+        with open_store(path, write=True) as store:
+            assert all_rows(store) == before
+    [backup] = backups_of(path)
+    assert "before-migration" in backup.name
+    assert (revision_of(backup), revision_of(path)) == (first, migrations.newest())
+
+
+@pytest.mark.parametrize("opener", [open_store, open_untouched])
+def test_an_older_store_is_read_whole_and_left_as_it_is(path, tmp_path, monkeypatch, opener):
+    with open_store(path) as store:
+        expected = recordings(store)
+    before = fingerprints(path.parent)
+    monkeypatch.setattr(migrations, "FOLDER", later_migrations(tmp_path / "later"))
+    with opener(path) as store, store.reading() as connection:
+        assert connection.exec_driver_sql("SELECT room FROM sessions").scalar() == "lab"
+        assert recordings(store) == expected
+    assert fingerprints(path.parent) == before
+
+
+def test_a_number_that_json_cannot_hold_is_stored_as_missing(one):
+    session = enrolled(one)
+    with Recorder(one, session) as recorder:
+        recorder.event(1.0, "drift_check", error_deg=float("nan"), note="NaN")
+    assert read_record(one, session).events[0].data == {"error_deg": None, "note": "NaN"}
