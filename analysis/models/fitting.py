@@ -1,0 +1,108 @@
+"""Hierarchical fits: on its link's scale, each parameter is normal among the players."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.models.candidates import Candidate
+from analysis.models.compiled import kernel
+from analysis.models.equations import Floats
+from analysis.models.likelihood import Trials
+from analysis.models.sampling import Draws, Effort, Normal, effective_count, refine, resampled
+from analysis.parallel import Pool
+from analysis.progress import progress
+from experiment_protocols.seeds import derive
+
+THOROUGH = Effort(batch=800, rounds=8, goal=1200, passes=3, sweeps=400)
+QUICK = Effort(batch=200, rounds=6, goal=80, passes=2, sweeps=50)  # enough to predict, but not for intervals
+
+# Beforehand, the players' SD is about this share of a parameter's spread, with the weight of three players.
+USUAL_VARIETY, _VARIETY_WEIGHT = 0.7, 3
+_FEWEST_SWEEPS, _MOST_SWEEPS = 2000, 100_000
+_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Draws from the posterior, on the links' scales."""
+
+    candidate: Candidate
+    players: Floats  # draw, player, parameter
+    means: Floats  # draw, parameter: the group's
+    sds: Floats
+    effective_draws: Floats  # player
+
+    @property
+    def reliability(self) -> Floats:
+        """By parameter, the correlation to expect between the players' estimates and their true values."""
+        between = self.players.mean(axis=0).var(axis=0)
+        return np.sqrt(between / (between + self.players.var(axis=0).mean(axis=0)))
+
+
+def fit(
+    candidate: Candidate, players: Sequence[Trials], pool: Pool, seed: int, effort: Effort = THOROUGH
+) -> Fit:
+    """Samples each player apart, which is the work to share out, and then the group from those draws."""
+    candidate = candidate.suited_to(players)
+    centres, spreads = candidate.centres, candidate.spreads
+    prior = Normal(centres, np.diag(spreads * np.hypot(1, USUAL_VARIETY)))
+    sweeps = int(np.clip(effort.sweeps * len(players), _FEWEST_SWEEPS, _MOST_SWEEPS))
+    so_far: Sequence[Draws | None] = [None] * len(players)
+    for number in progress(range(effort.passes), candidate.title):
+        work, jobs = partial(refine, candidate, prior, effort), list(zip(players, so_far, strict=True))
+        so_far = draws = pool.map(work, jobs, derive(seed, "players", number), "Players")
+        effective = np.array([effective_count(np.exp(each.log_weights(prior))) for each in draws])
+        points = np.array([resampled(each, prior, 2 * effort.goal) for each in draws])
+        log_prior = np.array([prior.log_density(each) for each in points])
+        rng = np.random.default_rng(derive(seed, "group", number))
+        chosen, means, sds = _sample_group(points, log_prior, (centres, spreads), sweeps // _KEPT, rng)
+        prior = Normal(means.mean(axis=0), np.diag(np.sqrt(means.var(axis=0) + (sds**2).mean(axis=0))))
+    return Fit(candidate, points[np.arange(len(players)), chosen], means, sds, effective)
+
+
+@kernel
+def _sample_group(
+    points: Floats,
+    log_prior: Floats,
+    beforehand: tuple[Floats, Floats],
+    thinning: int,
+    rng: np.random.Generator,
+) -> tuple[NDArray[np.int64], Floats, Floats]:
+    """A Gibbs sampler in which each player moves among their own `points`, drawn under `log_prior`."""
+    (players, choices, size), (centres, spreads) = points.shape, beforehand
+    chosen, means, sds = (
+        np.empty((_KEPT, players), np.int64),
+        np.empty((_KEPT, size)),
+        np.empty((_KEPT, size)),
+    )
+    current, mean, precision = np.zeros(players, np.int64), np.zeros(size), np.zeros(size)
+    for sweep in range(-_KEPT * thinning // 5, _KEPT * thinning):
+        for j in range(size):
+            total = squares = 0.0
+            for player in range(players):
+                value = points[player, current[player], j]
+                total, squares = total + value, squares + value * value
+            certainty = players * precision[j] + spreads[j] ** -2
+            mean[j] = (total * precision[j] + centres[j] * spreads[j] ** -2) / certainty
+            mean[j] += rng.standard_normal() / np.sqrt(certainty)
+            squares += players * mean[j] ** 2 - 2 * total * mean[j]
+            squares += _VARIETY_WEIGHT * (USUAL_VARIETY * spreads[j]) ** 2
+            precision[j] = rng.chisquare(players + _VARIETY_WEIGHT) / squares
+        for player in range(players):
+            for _ in range(2):
+                held, offered = current[player], int(rng.random() * choices)
+                gain = log_prior[player, held] - log_prior[player, offered]
+                for j in range(size):
+                    old, new = points[player, held, j] - mean[j], points[player, offered, j] - mean[j]
+                    gain += 0.5 * precision[j] * (old * old - new * new)
+                if rng.standard_exponential() > -gain:
+                    current[player] = offered
+        if sweep >= 0 and sweep % thinning == 0:
+            for player in range(players):
+                chosen[sweep // thinning, player] = current[player]
+            for j in range(size):
+                means[sweep // thinning, j], sds[sweep // thinning, j] = mean[j], precision[j] ** -0.5
+    return chosen, means, sds

@@ -1,0 +1,56 @@
+"""People and model runs in the one form that fits and comparisons take."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.models.equations import Floats
+from analysis.models.likelihood import Trials
+from analysis.models.parameters import Model
+from analysis.models.playing import OWN_ZONES
+from experiment_protocols.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.dilemma.settings import DilemmaSettings
+
+OWN_PAIRS = tuple(combinations(range(OWN_ZONES), 2))
+
+
+class Player(NamedTuple):
+    code: str
+    trials: Trials
+    # Means over the analysed games, and NaN without looks.
+    looks: Floats = np.full(len(PAYOFF_AOIS), np.nan)  # by payoff zone
+    transitions: Floats = np.full(len(OWN_PAIRS), np.nan)  # by pair of own zones, both ways added
+    capped: float = np.nan  # the share of a run's games that reached the cap on looks
+
+
+@dataclass(frozen=True)
+class Group:
+    """Players of one kind under the same settings."""
+
+    noun: str
+    players: list[Player]
+    simulated: bool
+    label: str = ""
+    settings: DilemmaSettings | None = None  # a table of choices does not hold them
+    model: Model | None = None
+    look_source: str = ""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def has_looks(self) -> bool:
+        return any(np.isfinite(player.looks).any() for player in self.players)
+
+    @property
+    def analysed(self) -> list[Trials]:
+        return [player.trials for player in self.players]
+
+    def title(self, subject: str) -> str:
+        return f"{subject}: {self.label}" if self.label else subject
+
+
+def both_ways(transitions: Floats) -> Floats:
+    """From (..., from zone, to zone) to (..., pair of own zones)."""
+    first, second = zip(*OWN_PAIRS, strict=True)
+    return transitions[..., first, second] + transitions[..., second, first]

@@ -1,0 +1,46 @@
+"""Parameter recovery: fitting simulated players whose parameters are known."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.models.candidates import MODEL_2005, SARL, SARL_WITH_LOOKS, Candidate
+from analysis.models.equations import Floats
+from analysis.models.fitting import USUAL_VARIETY, Fit, fit
+from analysis.models.parameters import MODELS
+from analysis.models.runs import run_seeds, simulate
+from analysis.parallel import Pool
+from experiment_protocols.dilemma.settings import DilemmaSettings
+from experiment_protocols.seeds import derive
+
+IDENTIFIED_FROM = 0.8
+CANDIDATES = {"sarl": (SARL_WITH_LOOKS, SARL), "2005": (MODEL_2005,)}
+
+
+class Recovery(NamedTuple):
+    truth: Floats  # player, parameter, on the links' scales
+    fit: Fit
+
+    @property
+    def correlations(self) -> Floats:
+        estimates = np.median(self.fit.players, axis=0)
+        return np.array([np.corrcoef(*pair)[0, 1] for pair in zip(self.truth.T, estimates.T, strict=True)])
+
+    @property
+    def coverage(self) -> Floats:
+        """How often the 95% interval holds the true value."""
+        low, high = np.quantile(self.fit.players, [0.025, 0.975], axis=0)
+        return ((low <= self.truth) & (self.truth <= high)).mean(axis=0)
+
+
+def recover(name: str, settings: DilemmaSettings, players: int, pool: Pool, seed: int) -> list[Recovery]:
+    """Draws players as the prior expects them to vary, lets each play once, and fits them in every way."""
+    model, seeds = MODELS[name], run_seeds(seed, players)
+    suited: Candidate = CANDIDATES[name][0].suited_to(simulate(model, settings, seeds[:1]).analysed)
+    rng = np.random.default_rng(derive(seed, "truth"))
+    truth = rng.normal(suited.centres, USUAL_VARIETY * suited.spreads, (players, len(suited.free)))
+    played = []
+    for point, own_seed in zip(truth, seeds, strict=True):
+        values = {free.name: free.natural(value) for free, value in zip(suited.free, point, strict=True)}
+        played += simulate(model.changed(values), settings, [own_seed]).analysed
+    return [Recovery(truth, fit(candidate, played, pool, seed)) for candidate in CANDIDATES[name]]

@@ -1,0 +1,104 @@
+"""One player's posterior, by adaptive multiple importance sampling.
+
+It needs no gradient and no starting guess, and a sampled likelihood only costs it some efficiency.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.models.candidates import Candidate
+from analysis.models.equations import Floats
+from analysis.models.likelihood import Trials
+
+_FARTHEST = 30.0  # on a link's scale; beyond it a chance would round to 0 or 1
+_POWERS = 0.6 ** np.arange(16)
+_WIDENING = 1.25
+
+
+class Normal(NamedTuple):
+    mean: Floats
+    root: Floats  # the Cholesky factor of its covariance
+
+    def log_density(self, points: Floats) -> Floats:
+        standard = np.einsum("ij,nj->ni", np.linalg.inv(self.root), points - self.mean)
+        return -0.5 * np.einsum("ni,ni->n", standard, standard) - np.log(self.root.diagonal()).sum()
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        steps = np.einsum("ij,nj->ni", self.root, rng.standard_normal((count, len(self.mean))))
+        return (self.mean + steps).clip(-_FARTHEST, _FARTHEST)
+
+
+class Effort(NamedTuple):
+    batch: int  # draws a round
+    rounds: int  # at most, in each pass
+    goal: int  # effective draws, at which a pass ends early
+    passes: int  # each takes its prior from the group that the last one found
+    sweeps: int  # of the group's sampler, for each player
+
+
+class Draws(NamedTuple):
+    """Equal batches, one from each proposal."""
+
+    points: Floats
+    log_likelihood: Floats
+    proposals: tuple[Normal, ...]
+    log_mixture: Floats  # the proposals' summed density
+
+    def log_weights(self, prior: Normal) -> Floats:
+        logs = self.log_likelihood + prior.log_density(self.points) - self.log_mixture
+        return logs - logs.max()
+
+
+def effective_count(weights: Floats) -> Floats:
+    return weights.sum(axis=-1) ** 2 / (weights**2).sum(axis=-1)
+
+
+def refine(
+    candidate: Candidate, prior: Normal, effort: Effort, job: tuple[Trials, Draws | None], seed: int
+) -> Draws:
+    """Adds batches to the player's draws until they describe the posterior under this prior."""
+    (trials, draws), rng = job, np.random.default_rng(seed)
+    if draws is None:
+        draws = Draws(np.empty((0, len(prior.mean))), np.empty(0), (), np.empty(0))
+    for _ in range(effort.rounds):
+        proposal = prior
+        if draws.proposals:
+            log_weights = draws.log_weights(prior)
+            if effective_count(np.exp(log_weights)) >= effort.goal:
+                break
+            proposal = _fitted_to(draws.points, log_weights)
+        points = proposal.draw(rng, effort.batch)
+        chances = candidate.chances(points, trials, int(rng.integers(2**53)))
+        draws = _joined(draws, proposal, points, np.log(chances).sum(axis=1))
+    return draws
+
+
+def resampled(draws: Draws, prior: Normal, count: int) -> Floats:
+    """Points of equal weight."""
+    sums = np.exp(draws.log_weights(prior)).cumsum()
+    return draws.points[np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1])]
+
+
+def _fitted_to(points: Floats, log_weights: Floats) -> Normal:
+    """While a few draws hold all the weight, flattens the weights until there are enough for a covariance."""
+    for power in _POWERS:
+        weights = np.exp(power * log_weights)
+        if effective_count(weights) >= 3 * points.shape[1] + 5:
+            break
+    weights /= weights.sum()
+    mean = np.einsum("n,ni->i", weights, points)
+    covariance = np.einsum("ni,nj->ij", (points - mean) * weights[:, None], points - mean)
+    return Normal(mean, np.linalg.cholesky(_WIDENING * covariance + 1e-6 * np.eye(len(mean))))
+
+
+def _joined(draws: Draws, proposal: Normal, points: Floats, log_likelihood: Floats) -> Draws:
+    proposals = (*draws.proposals, proposal)
+    earlier = np.logaddexp(draws.log_mixture, proposal.log_density(draws.points))
+    later = np.logaddexp.reduce([each.log_density(points) for each in proposals])
+    return Draws(
+        np.concatenate([draws.points, points]),
+        np.concatenate([draws.log_likelihood, log_likelihood]),
+        proposals,
+        np.concatenate([earlier, later]),
+    )

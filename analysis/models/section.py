@@ -1,0 +1,128 @@
+"""The models' part of the report, and of `playlab model compare`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.models.behaviour import describe_behaviour
+from analysis.models.parameters import MODELS, Model
+from analysis.models.players import Group
+from analysis.models.prediction import HELD_OUT_SHARE, Prediction, compare_predictions
+from analysis.models.runs import PAPER_RUNS, run_seeds, simulate, simulate_yoked
+from analysis.models.stored import read_groups
+from analysis.parallel import Pool, open_pool
+from analysis.report.blocks import Section
+from analysis.statistics import NotComputable, apa
+from analysis.statistics.means import holm, paired_t
+from analysis.study import Study
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What people are compared with, where the study holds no runs under their settings."""
+
+    pool: Pool
+    seed: int = 1
+    model: Model = MODELS["sarl"]
+
+
+def report_sections(study: Study) -> list[Section]:
+    people, runs = read_groups(study)
+    with open_pool(threads=True) as pool:
+        return comparison_sections(people, runs, Comparison(pool))
+
+
+def comparison_sections(people: Sequence[Group], runs: Sequence[Group], how: Comparison) -> list[Section]:
+    sections = [_against_models(group, _under(group, runs), how) for group in people]
+    return sections + [runs_section(group) for group in runs if not _under(group, people)]
+
+
+def runs_section(runs: Group) -> Section:
+    section = Section(f"Simulated {runs.label}", simulated=True)
+    section.paragraph(_runs_sentence(runs, ""), "No people are compared with them here.")
+    describe_behaviour(section, [runs])
+    return section
+
+
+def _under(group: Group, others: Sequence[Group]) -> list[Group]:
+    return [other for other in others if other.settings == group.settings]
+
+
+def _against_models(people: Group, stored_runs: list[Group], how: Comparison) -> Section:
+    section = Section(people.title("People and models"), simulated=people.simulated)
+    for notice in people.notices:
+        section.notice(notice)
+    for runs in stored_runs or [_fresh_runs(people, how)]:
+        if len(stored_runs) > 1:
+            section.heading(f"Against {runs.model}")
+        origin = "from the store" if stored_runs else f"made for this comparison with seed {how.seed}"
+        section.paragraph(
+            f"The model was not fitted to the {apa.count(len(people.players), people.noun)} for this part.",
+            _runs_sentence(runs, f", {origin}"),
+        )
+        describe_behaviour(section, [people, runs])
+    describe_predictions(section, people, how)
+    return section
+
+
+def _fresh_runs(people: Group, how: Comparison) -> Group:
+    if people.settings is None:
+        return simulate_yoked(how.model, people, how.seed)
+    return simulate(how.model, people.settings, run_seeds(how.seed, PAPER_RUNS))
+
+
+def _runs_sentence(runs: Group, origin: str) -> str:
+    made = f"The results rest on {apa.count(len(runs.players), 'simulated run')} of {runs.model}{origin}."
+    if runs.settings is None:
+        return f"{made} Each met one person's games and recorded opponents, who could not react to it."
+    games, training = len(runs.settings.games), runs.settings.training_games
+    return (
+        f"{made} Each played {apa.count(games, 'game')}, of which the last {games - training} are analysed."
+    )
+
+
+def describe_predictions(section: Section, group: Group, how: Comparison) -> None:
+    section.heading("Prediction of held-out choices")
+    with section.attempt("The prediction of held-out choices"):
+        predictions = compare_predictions(group, how.pool, how.seed)
+        best, gaps = predictions[0], _gaps(predictions)
+        section.paragraph(
+            f"The last {HELD_OUT_SHARE:.0%} of each {group.noun}'s analysed games were held out:",
+            f"{apa.count(sum(map(len, best.chances)), 'choice')} by",
+            f"{apa.count(len(best.chances), group.noun)}. Every model was fitted to the earlier games, with",
+            "individual parameters around those of the group. It then predicted each held-out choice from",
+            "the payoffs and the moves before it.",
+            f"Best by log loss: {best.candidate.title}.",
+        )
+        rows = (
+            [
+                each.candidate.title,
+                len(each.candidate.free),
+                apa.number(each.losses.mean(), 3),
+                f"{each.accuracies.mean():.1%}",
+                *gap,
+            ]
+            for each, gap in zip(predictions, gaps, strict=True)
+        )
+        note = (
+            f"Means over {group.noun}s. Log loss is in nats a choice: lower is better, and a coin toss "
+            f"scores {np.log(2):.3f}. The gap to the best model has a paired t test, with p adjusted by "
+            "Holm's method."
+        )
+        header = ["Model", "Parameters", "Log loss", "Correct", "Gap", "95% CI", "p"]
+        section.table("Held-out prediction", header, rows, note)
+
+
+def _gaps(predictions: Sequence[Prediction]) -> list[list[str]]:
+    best, *others = (prediction.losses for prediction in predictions)
+    try:
+        tests = [paired_t(losses, best) for losses in others]
+    except NotComputable:
+        return [["", "", ""], *([apa.number((each - best).mean(), 3), *[apa.ABSENT] * 2] for each in others)]
+    adjusted = holm([test.p for test in tests])
+    cells = zip(tests, adjusted, strict=True)
+    return [
+        ["", "", ""],
+        *([apa.number(t.difference, 3), apa.interval(t.ci95, 3), apa.p_cell(p)] for t, p in cells),
+    ]

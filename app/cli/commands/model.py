@@ -1,0 +1,253 @@
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from app.cli import options
+from app.cli.options import Commands, add_command, add_group, new_file, seed_number, whole_number
+from app.cli.workers import add_workers
+from experiment_protocols.errors import PlaylabError
+
+if TYPE_CHECKING:
+    from analysis.models.parameters import Model
+    from analysis.models.stored import Groups
+    from analysis.report.blocks import Section
+    from experiment_protocols.protocol import Protocol
+
+SIMULATED = ("sarl", "sarl-extended", "2005")
+FITTED = ("sarl", "2005")
+
+
+def register(commands: Commands) -> None:
+    group = add_group(commands, "model", "Simulate, fit and compare cognitive models of the dilemma")
+
+    simulating = add_command(group, "simulate", simulate, "Let a model play the dilemma, and store its runs")
+    _add_model(simulating, SIMULATED)
+    simulating.add_argument(
+        "--runs", type=whole_number(1, 10_000), default=30, metavar="N", help="default: 30"
+    )
+    _add_out(simulating, "FILE.html", "also write a page with the paper's three figures")
+    options.add_db(simulating)
+
+    fitting = add_command(group, "fit", fit, "Estimate parameters for each participant and for the group")
+    _add_model(fitting, FITTED)
+    fitting.add_argument("--choices-only", action="store_true", help="ignore the looks")
+    _add_out(fitting, "FILE.csv", "write the estimates, and print only the group's")
+
+    comparing = add_command(group, "compare", compare, "Fit the models, and compare them with people")
+    _add_model(comparing, SIMULATED)
+    _add_out(comparing, "FILE.html", "also write a page with the figures")
+
+    sweeping = add_command(group, "sweep", sweep, "Show a model's behaviour over a grid of parameter values")
+    _add_model(sweeping, SIMULATED)
+    sweeping.add_argument(
+        "--vary",
+        type=_values,
+        action="append",
+        default=[],
+        metavar="NAME=A,B",
+        help="such as epsilon=0.1,0.2",
+    )
+    sweeping.add_argument(
+        "--runs", type=whole_number(1, 100_000), default=1000, metavar="N", help="a point (default: 1000)"
+    )
+    _add_out(sweeping, "FILE.csv", "write the table instead of printing it")
+
+    recovering = add_command(group, "recover", recover, "Show which parameters a design can identify")
+    _add_model(recovering, FITTED)
+    recovering.add_argument(
+        "--participants", type=whole_number(10, 1000), default=200, metavar="N", help="default: 200"
+    )
+
+    for parser in (simulating, comparing, sweeping):
+        parser.add_argument(
+            "--set",
+            type=_value,
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="such as epsilon=0.3",
+        )
+    for parser in (simulating, sweeping, recovering):
+        options.add_protocol(parser, default="full")
+    for parser in (fitting, comparing):
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument(
+            "--table", type=Path, metavar="FILE", help="a table of choices, instead of a store"
+        )
+        source.add_argument("--db", metavar="FILE", help="the store (default: one file in your data folder)")
+        options.add_include(parser)
+    for parser in (fitting, comparing, sweeping, recovering):
+        add_workers(parser)
+
+
+def simulate(args: argparse.Namespace) -> None:
+    from analysis.models.storing import store_runs
+    from participants_db.store import open_store
+
+    model, protocol = _model(args), _protocol(args)
+    _check_page(args)
+    with open_store(args.db, create=True) as store:
+        sessions = store_runs(store, model, protocol, args.runs, args.seed)
+
+    from analysis.models import runs, section
+
+    played = runs.simulate(model, protocol.dilemma, [session.seed for session in sessions])
+    _show(args, "Model runs", [section.runs_section(played)])
+    codes = " to ".join(dict.fromkeys([sessions[0].code, sessions[-1].code]))
+    print(f"\nAdded {codes} to {store}\nExports and reports take model runs with --include model.")
+
+
+def fit(args: argparse.Namespace) -> None:
+    from analysis.models import estimates, fitting, printing
+    from analysis.parallel import open_pool
+
+    _check_csv(args)
+    sections, rows = [], []
+    with open_pool(args.cores, args.scheduler, threads=True) as pool:
+        people, runs = _groups(args)
+        for group in people + runs:
+            candidate = estimates.candidate_for(args.model, group, args.choices_only)
+            fitted = fitting.fit(candidate, group.analysed, pool, args.seed)
+            sections.append(estimates.fit_section(group, fitted))
+            rows += estimates.estimate_rows(group, fitted)
+            if not args.out:
+                estimates.describe_individuals(sections[-1], group, fitted)
+    print(printing.as_text(sections))
+    if args.out:
+        printing.write_rows(args.out, rows)
+        print(f"\nWrote {args.out}")
+
+
+def compare(args: argparse.Namespace) -> None:
+    from analysis.models import estimates, fitting, section
+    from analysis.parallel import open_pool
+
+    model = _model(args)
+    _check_page(args)
+    with open_pool(args.cores, args.scheduler, threads=True) as pool:
+        people, runs = _groups(args)
+        if runs and (args.set or args.model != "sarl"):
+            raise PlaylabError(
+                "Stored runs keep their own model. Omit --include model, or the model and --set."
+            )
+        how = section.Comparison(pool, args.seed, model)
+        sections = section.comparison_sections(people, runs, how)
+        if not people:
+            for group, its_section in zip(runs, sections, strict=True):
+                section.describe_predictions(its_section, group, how)
+        for group in people or runs:
+            fitted = fitting.fit(estimates.candidate_for(args.model, group), group.analysed, pool, args.seed)
+            sections.append(estimates.fit_section(group, fitted))
+    _show(args, "Model comparison", sections)
+
+
+def sweep(args: argparse.Namespace) -> None:
+    from analysis.models import printing, runs, sweeping
+    from analysis.parallel import open_pool
+
+    model, varied = _model(args), _once_each(args.vary)
+    grid, settings = sweeping.grid_of(model, varied), _protocol(args).dilemma
+    _check_csv(args)
+    with open_pool(args.cores, args.scheduler, threads=True) as pool:
+        results = sweeping.sweep(grid, settings, runs.run_seeds(args.seed, args.runs), pool)
+    if args.out:
+        printing.write_rows(args.out, sweeping.sweep_rows(grid, results))
+        print(f"Wrote {args.out}")
+    else:
+        print(printing.as_text([sweeping.sweep_section(grid, list(varied), results, args.runs)]))
+
+
+def recover(args: argparse.Namespace) -> None:
+    from analysis.models import estimates, printing, recovery
+    from analysis.parallel import open_pool
+
+    settings = _protocol(args).dilemma
+    with open_pool(args.cores, args.scheduler, threads=True) as pool:
+        recoveries = recovery.recover(args.model, settings, args.participants, pool, args.seed)
+    print(printing.as_text([estimates.recovery_section(recoveries)]))
+
+
+def _add_model(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
+    parser.add_argument(
+        "model", nargs="?", type=str.lower, choices=names, default="sarl", help="default: sarl"
+    )
+    parser.add_argument("--seed", type=seed_number, default=1, metavar="S", help="default: 1")
+
+
+def _add_out(parser: argparse.ArgumentParser, metavar: str, purpose: str) -> None:
+    parser.add_argument("--out", type=Path, metavar=metavar, help=purpose)
+    options.add_overwrite(parser)
+
+
+def _values(text: str) -> tuple[str, list[float]]:
+    name, _, typed = text.partition("=")
+    try:
+        values = [float(value) for value in typed.split(",")]
+    except ValueError:
+        values = [math.nan]
+    if not all(map(math.isfinite, values)):
+        raise argparse.ArgumentTypeError(f"{text[:60]!r} is not a name, = and a number, such as epsilon=0.3")
+    return name.strip().lower().replace("-", "_"), values
+
+
+def _value(text: str) -> tuple[str, list[float]]:
+    return _values(text.replace(",", "."))
+
+
+def _once_each(pairs: list[tuple[str, list[float]]]) -> dict[str, list[float]]:
+    if len(dict(pairs)) < len(pairs):
+        raise PlaylabError("A parameter is given twice. Name each only once.")
+    return dict(pairs)
+
+
+def _model(args: argparse.Namespace) -> "Model":
+    from analysis.models.parameters import MODELS
+
+    return MODELS[args.model].changed({name: value for name, [value] in _once_each(args.set).items()})
+
+
+def _protocol(args: argparse.Namespace) -> "Protocol":
+    from analysis.models.storing import dilemma_alone
+    from experiment_protocols.protocol_files import load_protocol
+
+    return dilemma_alone(load_protocol(args.protocol))
+
+
+def _groups(args: argparse.Namespace) -> "Groups":
+    from analysis.models.choice_table import read_choices
+    from analysis.models.stored import Groups, read_groups
+    from analysis.study import open_study
+
+    if args.table:
+        return Groups(read_choices(args.table), [])
+    with open_study(args.db, args.include) as study:
+        study.require_sessions()
+        groups = read_groups(study)
+    if not any(groups):
+        raise PlaylabError(f"Nobody in {study.store} has played the dilemma beyond its training games.")
+    return groups
+
+
+def _check_csv(args: argparse.Namespace) -> None:
+    if args.out:
+        if args.out.suffix.lower() != ".csv" or args.out.is_dir():
+            raise PlaylabError(f"{args.out} is no name for a CSV file. Give one such as results.csv.")
+        new_file(args.out, args.overwrite)
+
+
+def _check_page(args: argparse.Namespace) -> None:
+    from analysis.report.page import check_destination
+
+    if args.out:
+        check_destination(args.out, args.overwrite)
+
+
+def _show(args: argparse.Namespace, title: str, sections: "list[Section]") -> None:
+    from analysis.models.printing import as_text
+    from analysis.report.page import write_page
+
+    print(as_text(sections))
+    if args.out:
+        written = write_page(args.out, title, sections, args.overwrite)
+        print(f"\nWrote {written.page}, and its figures as SVG and PNG in {written.figures_folder}")
