@@ -1,0 +1,155 @@
+"""Double DQN (van Hasselt, Guez and Silver, 2016). Every recipe that learns from reward is this class."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from analysis.agents.network import Network, features_of, forward
+from analysis.agents.policy import Agent, choices_of, choose
+from analysis.agents.rewards import VectorRewarded
+from analysis.agents.scales import Scale
+from analysis.agents.stacks import drawn, extended, first_stacks
+from analysis.agents.stepping import ENDING, GOING, WITH_SPACE
+from experiment_protocols.platformer.physics import STATE_SIZE
+
+UPDATES_A_ROUND = 8  # fused into one call
+EPSILON_FALLS_OVER = 0.25  # of the run
+FIRST_MEMORIES = 1000
+
+
+class Batch(NamedTuple):
+    frames: (
+        Any  # one more than the network takes: all but the last are before the step, all but the first after
+    )
+    choices: Any
+    rewards: Any
+    terminated: Any
+
+
+class Tutor(NamedTuple):
+    """A clone as the target network, frozen until the learner finishes faster."""
+
+    clone: Network
+    seconds_of: Callable[[Network], float]
+
+
+def double_q_target(
+    batch: Batch, online_next: jax.Array, target_next: jax.Array, discount: float
+) -> jax.Array:
+    """The online network picks the next action and the target network values it. A timeout is no ending."""
+    value = jnp.take_along_axis(target_next, online_next.argmax(axis=1)[:, None], axis=1)[:, 0]
+    return batch.rewards + discount * jnp.where(batch.terminated, 0.0, value)
+
+
+class Ddqn:
+    def __init__(
+        self, agent: Agent, env: VectorRewarded, scale: Scale, seed: int, tutor: Tutor | None = None
+    ) -> None:
+        self._env, self._scale, self._tutor, self._frozen = env, scale, tutor, jax.device_put(agent)
+        self._steps_a_round = max(UPDATES_A_ROUND * scale.update_period // env.num_envs, 1) * env.num_envs
+        self.rounds = -(-scale.steps // self._steps_a_round)
+        self._optimiser = optax.adam(scale.learning_rate)
+        self._update = jax.jit(self._updates, static_argnames="target_is_clone")
+        env.reset(seed=seed)
+        self.state: dict[str, Any] = {
+            "online": agent["network"],
+            "target": tutor.clone if tutor else agent["network"],
+            "optimiser": self._optimiser.init(agent["network"]),
+            "games": env.save(),
+            "stacks": first_stacks(env.save(), scale.frames),
+            "memory": Batch(
+                np.zeros((scale.memory, scale.frames + 1, STATE_SIZE), np.int16),
+                *(np.zeros(scale.memory, kind) for kind in (np.int32, np.float32, bool)),
+            ),
+            "remembered": 0,
+            "promotions": 0,
+            "target_seconds": tutor.seconds_of(tutor.clone) if tutor else 0.0,
+        }
+        self._in_step_with = self.state
+
+    @property
+    def network(self) -> Network:
+        """With a tutor, the fastest learner that took its place, if any did."""
+        return self.state["target" if self.state["promotions"] else "online"]
+
+    def advance(self, done: int, rng: np.random.Generator) -> None:
+        state, scale = self.state, self._scale
+        if state is not self._in_step_with:  # it came from a checkpoint
+            self._env.restore(state["games"])
+            self._in_step_with = state
+        epsilon = np.interp(done / self.rounds, (0, EPSILON_FALLS_OVER), (1, scale.last_epsilon))
+        for _ in range(self._steps_a_round // self._env.num_envs):
+            self._step(float(epsilon), rng)
+        if state["remembered"] >= min(FIRST_MEMORIES, scale.steps // 10):
+            state["online"], state["optimiser"] = self._update(
+                (state["online"], state["optimiser"]),
+                state["target"],
+                self._frozen.get("features", {}),
+                self._recall(rng),
+                target_is_clone=bool(self._tutor and not state["promotions"]),
+            )
+        if (done + 1) * self._steps_a_round % scale.target_period < self._steps_a_round:
+            self._update_target()
+
+    def _step(self, epsilon: float, rng: np.random.Generator) -> None:
+        state, agent, count = self.state, self._frozen | {"network": self.state["online"]}, self._env.num_envs
+        forced, exploring = np.zeros((count, choices_of(agent)), np.float32), rng.random(count) < epsilon
+        forced[exploring, rng.integers(choices_of(agent), size=exploring.sum())] = np.inf
+        actions = np.asarray(choose(agent, drawn(self._env.env.setting.camera, state["stacks"]), forced))
+        going = state["games"][:, ENDING] == GOING  # the others only start again in this step
+        _, rewards, terminated, _, _ = self._env.step(actions)
+        state["games"] = games = self._env.save()
+        stacks = extended(state["stacks"], games)
+        choices = actions // WITH_SPACE if "steering" in agent else actions
+        places = (state["remembered"] + np.arange(going.sum())) % self._scale.memory
+        for column, values in zip(state["memory"], (stacks, choices, rewards, terminated), strict=True):
+            column[places] = values[going]
+        state["remembered"] += len(places)
+        state["stacks"] = np.where(going[:, None, None], stacks[:, 1:], first_stacks(games, 1))
+
+    def _recall(self, rng: np.random.Generator) -> Batch:
+        shape = self._steps_a_round // self._scale.update_period, self._scale.batch
+        places = rng.integers(min(self.state["remembered"], self._scale.memory), size=shape)
+        stacks, *others = (column[places] for column in self.state["memory"])
+        return Batch(drawn(self._env.env.setting.camera, stacks), *others)
+
+    def _update_target(self) -> None:
+        state = self.state
+        if not self._tutor:
+            state["target"] = state["online"]
+        elif (seconds := self._tutor.seconds_of(state["online"])) < state["target_seconds"]:
+            state.update(target=state["online"], target_seconds=seconds, promotions=state["promotions"] + 1)
+
+    def _updates(
+        self,
+        learner: Any,
+        target: Network,
+        features: dict[str, Network],
+        batches: Batch,
+        target_is_clone: bool,
+    ) -> Any:
+        def target_values(inputs: jax.Array) -> jax.Array:
+            outputs = forward(target, inputs)
+            return jax.nn.softmax(outputs) if target_is_clone else outputs
+
+        def update(learner: Any, batch: Batch) -> tuple[Any, None]:
+            online, memory = learner
+            gradient = jax.grad(self._loss)(online, target_values, partial(features_of, features), batch)
+            changes, memory = self._optimiser.update(gradient, memory)
+            return (optax.apply_updates(online, changes), memory), None
+
+        return jax.lax.scan(update, learner, batches)[0]
+
+    def _loss(self, online: Network, target_values: Callable, inputs_of: Callable, batch: Batch) -> jax.Array:
+        before, after = inputs_of(batch.frames[:, :-1]), inputs_of(batch.frames[:, 1:])
+        values = forward(online, before)
+        taken = double_q_target(batch, forward(online, after), target_values(after), self._scale.discount)
+        # A tutor's outputs are chances, not returns, so they can teach only through the actions not taken.
+        others = target_values(before) if self._tutor else values
+        wanted = jnp.where(jax.nn.one_hot(batch.choices, values.shape[1], dtype=bool), taken[:, None], others)
+        return optax.huber_loss(values, jax.lax.stop_gradient(wanted)).sum(axis=1).mean()

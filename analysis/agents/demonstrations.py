@@ -1,0 +1,97 @@
+"""Examples for the clone, rebuilt from a store's key logs."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.agents.stacks import Examples
+from analysis.agents.stepping import ACTIONS, WITH_SPACE, action_buttons
+from analysis.report.cohorts import PEOPLE, analysed
+from analysis.statistics import apa
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer import physics
+from experiment_protocols.platformer.levels import Level
+from experiment_protocols.platformer.log import GameLog
+from experiment_protocols.platformer.replay import Replay
+from experiment_protocols.platformer.versions import Version
+from experiment_protocols.protocol import RULES_VERSION
+from participants_db.records import read_games
+from participants_db.sessions import list_sessions
+from participants_db.store import Store
+
+REMEDY = "Record some, or run `playlab simulate --participants 32 --protocol platformer`."
+FATAL_TICKS = 60  # before a death, in which the keys are taken for a mistake
+STILL_EVERY = 4  # one resting example in so many shows no motion, so that the clone can also set off
+_VERTICAL, _HORIZONTAL = physics.UP | physics.DOWN, physics.LEFT | physics.RIGHT
+
+
+class Demonstrations(NamedTuple):
+    words: str  # whose games these are
+    logs: list[GameLog]
+
+
+def read_demonstrations(
+    store: Store, level: Level, version: Version, include: Collection[str]
+) -> Demonstrations:
+    """The won games of this map and version: participants' and those of `include`, or else simulated ones."""
+    found: dict[str, list[GameLog]] = {kind: [] for kind in PEOPLE}
+    for session in analysed(list_sessions(store, {"participant", "simulated", *include})):
+        settings = session.protocol.platformer
+        if settings.level == level and session.rules_version == RULES_VERSION:
+            games = read_games(store, session)
+            alike = [game for game in games if settings.versions[game.game] == version]
+            found[session.kind] += [game.log for game in alike if game.log.outcome == "won"]
+    if "simulated" not in include and (found["participant"] or found["pilot"]):
+        del found["simulated"]
+    counts = [f"{apa.count(len(logs), 'game')} of {PEOPLE[kind]}s" for kind, logs in found.items() if logs]
+    if not counts:
+        raise PlaylabError(
+            f"{store} has no demonstrations: nobody in it won this version on this map. {REMEDY}"
+        )
+    return Demonstrations(apa.listing(counts), [log for logs in found.values() for log in logs])
+
+
+def examples_of(replay: Replay, version: Version, frames: int, repeat: int, keep_shortcuts: bool) -> Examples:
+    """For each tick worth copying: the stack seen then, and the action of the step that follows.
+
+    Pauses are cut out, because a clone that learnt to wait would see no change and wait for ever.
+    """
+    resting = replay.states[:, physics.MODE] <= physics.CLIMBING
+    active = ~(resting[:-1] & resting[1:]) | np.diff(replay.path, axis=0).any(axis=1)
+    states, resting = replay.states[:-1][active], resting[:-1][active]
+    presses = np.diff(replay.buttons.astype(int) & physics.JUMP, prepend=0) > 0
+    step_ends = np.minimum(np.arange(len(states)) + repeat - 1, len(states) - 1)
+    actions = _steering(replay, version)[active][step_ends] + WITH_SPACE * _within(presses[active], repeat)
+    unwanted = _within(states[:, physics.MODE] == physics.DYING, FATAL_TICKS)
+    if not keep_shortcuts:
+        unwanted |= _shortcuts(replay, repeat)[active]
+    ticks = np.flatnonzero(~unwanted)
+    spacing = np.where(resting[ticks] & (ticks % STILL_EVERY == 0), 0, repeat)
+    seen = np.maximum(ticks[:, None] - np.outer(spacing, np.arange(frames)[::-1]), 0)
+    return Examples(states[seen].astype(np.int16), np.eye(ACTIONS, dtype=np.float32)[actions[ticks]])
+
+
+def _steering(replay: Replay, version: Version) -> np.ndarray:
+    """An action has one direction. Of two held at once, the vertical counts only while it climbs."""
+    climbs = (replay.states[1:, physics.MODE] == physics.CLIMBING) & (replay.buttons & _VERTICAL != 0)
+    action_of = np.zeros(physics.JUMP, np.int64)  # opposite keys cancel, and stay 0
+    action_of[action_buttons(version)[:WITH_SPACE]] = range(WITH_SPACE)
+    sideways = (replay.buttons & _HORIZONTAL != 0) & ~climbs
+    return action_of[replay.buttons & np.where(sideways, _HORIZONTAL, _VERTICAL)]
+
+
+def _within(flags: np.ndarray, ticks: int) -> np.ndarray:
+    """Whether a flag is set in this tick or in the `ticks - 1` that follow."""
+    return np.convolve(flags, np.ones(ticks))[ticks - 1 :] > 0
+
+
+def _shortcuts(replay: Replay, repeat: int) -> np.ndarray:
+    """The ticks from the decision to jump off a ladder until the landing."""
+    resting = np.append(
+        np.flatnonzero(replay.states[:, physics.MODE] <= physics.CLIMBING), len(replay.buttons)
+    )
+    ticks = np.zeros(len(replay.buttons), bool)
+    for jump in replay.ladder_jumps:
+        ticks[max(jump - repeat + 1, 0) : resting[resting > jump][0]] = True
+    return ticks

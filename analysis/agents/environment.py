@@ -1,0 +1,123 @@
+"""The platformer for Gymnasium, singly and as a vector. It shows no score, so each reward is 0."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import InvalidAction, ResetNeeded
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from analysis.agents.setting import Setting
+from analysis.agents.stepping import ACTIONS, ENDING, GOING, TERMINATED, TRUNCATED, act, act_in_all
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer.drawing import scene_of
+from experiment_protocols.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.platformer.physics import STATE_SIZE
+
+Info = dict[str, Any]  # "state" is the physics' state, for rewards and analysis
+
+_NO_SUCH_ACTION = f"An action is a whole number from 0 to {ACTIONS - 1}."
+_NOT_RUNNING = "No game is running. Call reset() first."
+
+
+def _metadata(render_mode: str | None, setting: Setting) -> dict[str, Any]:
+    if render_mode not in (None, "rgb_array"):
+        raise PlaylabError(f"There is no render mode {render_mode!r}. Use rgb_array.")
+    return {"render_modes": ["rgb_array"], "render_fps": TICKS_PER_SECOND // setting.options.repeat}
+
+
+class PlatformerEnv(gymnasium.Env):
+    """Takes `level`, `version` and the fields of `setting.Options`."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012  (Gymnasium reads it from the class)
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.setting = setting = Setting(**options)
+        self.render_mode, self.metadata = render_mode, _metadata(render_mode, setting)
+        self.observation_space, self.action_space = setting.camera.space, Discrete(ACTIONS)
+        self._acted = np.zeros(setting.options.repeat, np.uint8)
+        self._running = False
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.restore(self.setting.new_games(1, self.np_random, options))
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, Info]:
+        if not self._running:
+            raise ResetNeeded(_NOT_RUNNING)
+        if not 0 <= action < ACTIONS or action % 1:
+            raise InvalidAction(_NO_SUCH_ACTION)
+        setting = self.setting
+        ending = act(self._game, int(action), setting.terrain, setting.rules, self._acted)
+        self._running = ending == GOING
+        observation = setting.camera.observe(self._games)[0]
+        return observation, 0.0, ending == TERMINATED, ending == TRUNCATED, {"state": self._state.copy()}
+
+    def render(self) -> np.ndarray | None:  # type: ignore[override]
+        scene = scene_of(self.setting.level, self.setting.version)
+        return scene.draw(self._state) if self.render_mode else None
+
+    def save(self) -> np.ndarray:
+        """The whole game, with its clock and the chance that sticky actions draw on."""
+        return self._game.copy()
+
+    def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
+        self._games = self.setting.restored(saved, 1)
+        self._game, self._state = self._games[0], self._games[0, :STATE_SIZE]
+        self._running = self._game[ENDING] == GOING
+        return self.setting.camera.observe(self._games)[0], {"state": self._state.copy()}
+
+
+class PlatformerVectorEnv(VectorEnv):
+    """Many games in one array. A game that has ended starts again at its next step, whatever the action."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        self.num_envs, self.setting = num_envs, (setting := Setting(**options))
+        self.render_mode = render_mode
+        self.metadata = _metadata(render_mode, setting) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.single_observation_space, self.single_action_space = setting.camera.space, Discrete(ACTIONS)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.acted = np.zeros((num_envs, setting.options.repeat), np.uint8)  # the last step's buttons
+        self._games = np.empty((0, 0), np.int64)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.restore(self.setting.new_games(self.num_envs, self.np_random, options))
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        games, setting, actions = self._games, self.setting, np.asarray(actions)
+        if not len(games):
+            raise ResetNeeded(_NOT_RUNNING)
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise InvalidAction(f"Give one action for each of the {self.num_envs} games. {_NO_SUCH_ACTION}")
+        actions = np.ascontiguousarray(actions, np.int64)
+        if not act_in_all(games, actions, setting.terrain, setting.rules, self.acted, setting.starts):
+            raise InvalidAction(_NO_SUCH_ACTION)
+        endings, rewards = games[:, ENDING], np.zeros(self.num_envs)
+        return (
+            setting.camera.observe(games),
+            rewards,
+            endings == TERMINATED,
+            endings == TRUNCATED,
+            self._info(),
+        )
+
+    def render(self) -> tuple[np.ndarray, ...] | None:  # type: ignore[override]
+        scene = scene_of(self.setting.level, self.setting.version)
+        return tuple(map(scene.draw, self._games)) if self.render_mode else None
+
+    def save(self) -> np.ndarray:
+        """A row for each game. Rows may be mixed and repeated before they are restored."""
+        return self._games.copy()
+
+    def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
+        self._games = self.setting.restored(saved, self.num_envs)
+        return self.setting.camera.observe(self._games), self._info()
+
+    def _info(self) -> Info:
+        return {"state": self._games[:, :STATE_SIZE].copy(), "_state": np.ones(self.num_envs, bool)}

@@ -1,0 +1,162 @@
+"""Archive-based exploration, after Go-Explore (Ecoffet et al., 2021).
+
+The explorer remembers a saved game for each cell that it has reached, goes back to rarely visited cells and
+acts at random from there. It observes the `state`: where the player is, whether resting, rising or falling,
+and which enemies are gone. It learns of walls, ladders, hazards and the princess only by meeting them.
+A removed enemy sets cells apart only near the places where the explorer saw it go.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from analysis.agents.environment import PlatformerVectorEnv
+from analysis.agents.stacks import Examples, extended, first_stacks
+from analysis.agents.stepping import ACTIONS, CHANCE, GAME_SIZE, TICKS
+from analysis.progress import progress
+from experiment_protocols.platformer import physics
+from experiment_protocols.platformer.compiled import kernel
+
+CELL_PIXELS = 4
+NEAR_CELLS = 8
+STEPS_A_VISIT = 8
+KEEP_ACTION = 0.5  # the chance that a random action is that of the step before
+
+DISCOUNT = 0.998
+SLIP = 0.1  # the plan expects this share of random actions, and so keeps its distance from hazards
+SOFTNESS = 0.0008  # actions within about this share of the best one's value are taught as well
+LESSON_STEPS = 40
+
+DEAD, WON = range(2)  # the first two cells
+_MOTIONS = 4  # standing, climbing, rising and falling
+
+
+class Archive:
+    def __init__(self, env: PlatformerVectorEnv, seed: int) -> None:
+        self._env, self._rng = env, np.random.default_rng(seed)
+        observations, _ = env.reset(seed=seed)
+        most = env.single_observation_space.high  # type: ignore[attr-defined]
+        self._grid = most[physics.REMOVED] + 1, *(most[[physics.Y, physics.X]] // CELL_PIXELS + 1), _MOTIONS
+        self._cell_at = np.full(np.prod(self._grid), -1, np.int32)
+        self._enemies_near = np.zeros(self._grid[1:3], np.int64)
+        self._games, self._visits = np.zeros((2, GAME_SIZE), np.int64), np.zeros(2)
+        self._steps: list[np.ndarray] = []
+        self.cells = 2
+        self.frames_to_princess: int | None = None
+        self._note(observations, np.ones(env.num_envs, bool))
+
+    def explore(self, steps: int) -> None:
+        """Goes on after the first win, to learn what each action does in each cell."""
+        env, rng, frames = self._env, self._rng, 0
+        for _ in progress(range(-(-steps // (env.num_envs * STEPS_A_VISIT))), "Exploring"):
+            cells = self._return_to(1 / np.square(1 + self._visits[2 : self.cells]))
+            actions, going = rng.integers(ACTIONS, size=env.num_envs), np.ones(env.num_envs, bool)
+            for _ in range(STEPS_A_VISIT):
+                before = env.save()
+                np.add.at(self._visits, cells[going], 1)
+                observations, _, terminated, _, _ = env.step(actions)
+                self._note_removals(
+                    observations, observations[:, physics.REMOVED] & ~before[:, physics.REMOVED]
+                )
+                frames += env.num_envs * env.setting.options.repeat
+                reached = self._note(observations, going & ~terminated)
+                self._steps.append(np.stack([cells * ACTIONS + actions, reached])[:, going].astype(np.int32))
+                if not self.frames_to_princess and (reached[going] == WON).any():
+                    self.frames_to_princess = frames
+                cells, going = reached, going & ~terminated
+                fresh = rng.integers(ACTIONS, size=env.num_envs)
+                actions = np.where(rng.random(env.num_envs) < KEEP_ACTION, actions, fresh)
+
+    def action_values(self) -> np.ndarray:
+        """[cell, action]: the discounted chance of the princess, judged by the steps that were taken."""
+        tried, reached = np.hstack(self._steps)
+        shape = self.cells * ACTIONS, self.cells
+        counts = csr_array((np.ones(len(tried), np.float32), (tried, reached)), shape=shape)
+        counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+        values, action_values = np.zeros(self.cells), np.zeros((self.cells, ACTIONS))
+        values[WON], change = 1, 1.0
+        while change > 1e-5:
+            order = np.argsort(-values, kind="stable")  # from the princess outwards
+            change = _sweep(order, (counts.indptr, counts.indices, counts.data), values, action_values)
+        return action_values
+
+    def lessons(self, count: int, frames: int) -> Examples:
+        """What the plan would do, along runs of its own that start from any cell."""
+        values = self.action_values()
+        parts = list(self._runs(values, -(-count // (self._env.num_envs * LESSON_STEPS)), frames))
+        stacks, cells = (np.concatenate(column) for column in zip(*parts, strict=True))
+        chances = np.exp((values[cells] / values[cells].max(axis=1, keepdims=True) - 1) / SOFTNESS)
+        return Examples(stacks, (chances / chances.sum(axis=1, keepdims=True)).astype(np.float32))
+
+    def _runs(self, values: np.ndarray, runs: int, frames: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        env, rng, hopeful, best = self._env, self._rng, values.max(axis=1) > 0, values.argmax(axis=1)
+        for _ in range(runs):
+            cells = self._return_to(1.0 * hopeful[2:])
+            stacks, going = first_stacks(env.save(), frames), np.ones(env.num_envs, bool)
+            for _ in range(LESSON_STEPS):
+                known = going & (cells >= 0) & hopeful[cells]
+                yield stacks[known].astype(np.int16), cells[known]
+                slips = rng.integers(ACTIONS, size=env.num_envs)
+                actions = np.where(known & (rng.random(env.num_envs) > SLIP), best[cells], slips)
+                observations, _, terminated, _, info = env.step(actions)
+                stacks, going = extended(stacks, info["state"])[:, 1:], going & ~terminated
+                cells = self._cell_at[self._places(observations)]
+
+    def _return_to(self, weights: np.ndarray) -> np.ndarray:
+        """Restores cells drawn by these weights, which leave out the two endings."""
+        cells = 2 + np.repeat(
+            np.arange(len(weights)), self._rng.multinomial(self._env.num_envs, weights / weights.sum())
+        )
+        games = self._games[cells]
+        games[:, TICKS], games[:, CHANCE] = 0, self._rng.integers(2**63, size=len(cells))
+        self._env.restore(games)
+        return cells
+
+    def _places(self, observations: np.ndarray) -> np.ndarray:
+        x, y, mode, timer, removed = observations[:, : physics.REMOVED + 1].T
+        motion = np.where(mode <= physics.CLIMBING, mode, np.where(timer < physics.APEX, 2, 3))
+        row, column = y // CELL_PIXELS, x // CELL_PIXELS
+        return np.ravel_multi_index(
+            (removed & self._enemies_near[row, column], row, column, motion), self._grid
+        )
+
+    def _note_removals(self, observations: np.ndarray, enemies: np.ndarray) -> None:
+        for game in np.flatnonzero(enemies):
+            row, column = observations[game, [physics.Y, physics.X]] // CELL_PIXELS
+            rows, columns = (slice(max(at - NEAR_CELLS, 0), at + NEAR_CELLS + 1) for at in (row, column))
+            self._enemies_near[rows, columns] |= enemies[game]
+
+    def _note(self, observations: np.ndarray, alive: np.ndarray) -> np.ndarray:
+        """Each game's cell. Those that are alive become their cell's saved game."""
+        places = self._places(observations)
+        new = np.unique(places[alive & (self._cell_at[places] < 0)])
+        self._cell_at[new] = self.cells + np.arange(len(new))
+        self.cells += len(new)
+        if self.cells > len(self._games):
+            self._games, self._visits = (
+                np.pad(self._games, ((0, self.cells), (0, 0))),
+                np.pad(self._visits, (0, self.cells)),
+            )
+        cells = self._cell_at[places]
+        self._games[cells[alive]] = self._env.save()[alive]
+        return np.where(alive, cells, np.where(observations[:, physics.MODE] == physics.WON, WON, DEAD))
+
+
+@kernel
+def _sweep(order: np.ndarray, chances: tuple, values: np.ndarray, action_values: np.ndarray) -> float:
+    """One pass of value iteration, in place. `chances` has a sparse row for each cell and action."""
+    firsts, reached, chance = chances
+    change = 0.0
+    for cell in order:
+        best, total, tried = 0.0, 0.0, 0
+        for action in range(ACTIONS):
+            row, value = cell * ACTIONS + action, 0.0
+            for entry in range(firsts[row], firsts[row + 1]):
+                value += DISCOUNT * chance[entry] * values[reached[entry]]
+            action_values[cell, action] = value
+            best, total, tried = max(best, value), total + value, tried + (firsts[row] < firsts[row + 1])
+        if tried:
+            value = (1 - SLIP) * best + SLIP * total / tried
+            change, values[cell] = max(change, value - values[cell]), value
+    return change

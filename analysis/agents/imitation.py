@@ -1,0 +1,74 @@
+"""Teaching a network to give the actions of examples. It trains the clone and distils the explorer."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from analysis.agents.cameras import Camera
+from analysis.agents.network import Network, forward, new_network
+from analysis.agents.stacks import Examples, drawn
+from analysis.agents.stepping import ACTIONS
+from experiment_protocols.platformer.compiled import kernel
+
+UPDATES_A_ROUND = 8
+BATCH = 64
+PEAK_LEARNING_RATE = 2e-3
+ERASED_GRID = 8
+MOST_ERASED = 0.9
+
+
+class Imitation:
+    def __init__(
+        self, examples: Examples, camera: Camera, updates: int, seed: int, erase: bool = False
+    ) -> None:
+        self._examples, self._camera, self._erase = examples, camera, erase
+        self.rounds = -(-updates // UPDATES_A_ROUND)
+        schedule = optax.cosine_onecycle_schedule(self.rounds * UPDATES_A_ROUND, PEAK_LEARNING_RATE, 0.1)
+        self._optimiser = optax.adam(schedule)
+        self._update = jax.jit(lambda learner, batches: jax.lax.scan(self._one_update, learner, batches)[0])
+        inputs = examples.stacks.shape[1], *camera.space.shape
+        network = new_network(inputs, ACTIONS, np.random.default_rng(seed))
+        self.state: dict[str, Any] = {"network": network, "optimiser": self._optimiser.init(network)}
+
+    @property
+    def network(self) -> Network:
+        return self.state["network"]
+
+    def advance(self, done: int, rng: np.random.Generator) -> None:
+        state, (stacks, chances) = self.state, self._examples
+        places = rng.integers(len(stacks), size=(UPDATES_A_ROUND, BATCH))
+        frames = drawn(self._camera, stacks[places])
+        if self._erase:
+            erase_patches(frames.reshape(-1, *frames.shape[2:]), int(rng.integers(2**32)))
+        learner = jax.block_until_ready((state["network"], state["optimiser"]))  # or batches would pile up
+        state["network"], state["optimiser"] = self._update(learner, (frames, chances[places]))
+
+    def _one_update(self, learner: Any, batch: tuple[jax.Array, jax.Array]) -> tuple[Any, None]:
+        (network, memory), (frames, chances) = learner, batch
+        gradient = jax.grad(lambda net: optax.softmax_cross_entropy(forward(net, frames), chances).mean())(
+            network
+        )
+        changes, memory = self._optimiser.update(gradient, memory)
+        return (optax.apply_updates(network, changes), memory), None
+
+
+@kernel
+def erase_patches(stacks: np.ndarray, seed: int) -> None:
+    """Covers random patches of each stack of crops, but not the player's, with others from the same height.
+
+    Floors stay while things vanish and turn up, so a network cannot find its way by any one landmark.
+    """
+    np.random.seed(seed)
+    side = stacks.shape[2] // ERASED_GRID
+    for frames in stacks:
+        share, source = MOST_ERASED * np.random.random(), frames.copy()
+        for row, column in np.ndindex(ERASED_GRID, ERASED_GRID):
+            central = abs(2 * row + 1 - ERASED_GRID) <= 1 and abs(2 * column + 1 - ERASED_GRID) <= 3
+            if not central and np.random.random() < share:
+                other = np.random.randint(ERASED_GRID)
+                for frame in range(len(frames)):
+                    for y in range(row * side, (row + 1) * side):
+                        for x in range(side):
+                            frames[frame, y, column * side + x] = source[frame, y, other * side + x]

@@ -1,0 +1,98 @@
+"""What a training run was asked to do, and what came of it. Both stand in its folder's run.json."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from analysis.agents.environment import PlatformerVectorEnv
+from analysis.agents.scales import Scale, View
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer.drawing import scene_of
+from experiment_protocols.platformer.levels import Level, parse_level
+from experiment_protocols.platformer.versions import Version
+from experiment_protocols.protocol import RULES_VERSION
+from experiment_protocols.settings import Settings
+
+RUN_FILE = "run.json"
+FROM_DEMONSTRATIONS = ("clone", "clone-features", "jump-only", "tutor")
+
+
+def usual_view(recipe: str, scale: Scale) -> View:
+    if recipe in FROM_DEMONSTRATIONS:
+        return scale.clone_view
+    return "screen" if recipe == "screen" else "crop"
+
+
+class Job(Settings):
+    recipe: str
+    seed: int
+    view: View
+    scale_name: str
+    scale: Scale
+    map: str
+    time_limit_s: int
+    version_name: str
+    version: Version
+    demonstrations: str | None = None  # in words
+    demonstrations_digest: int | None = None
+    keep_shortcuts: bool = False
+
+    @property
+    def name(self) -> str:
+        """A folder's name. What is as usual is left out."""
+        unusual = [self.view] * (self.view != usual_view(self.recipe, self.scale))
+        unusual += ["shortcuts"] * self.keep_shortcuts + [self.scale_name] * (self.scale_name != "default")
+        return "-".join([self.recipe, *unusual, self.version_name, str(self.seed)])
+
+    @property
+    def level(self) -> Level:
+        return parse_level(self.map)
+
+    def games(self, count: int, **changes: Any) -> PlatformerVectorEnv:
+        """An environment as this job's agent sees it."""
+        own = {"level": self.level, "version": self.version, "time_limit_s": self.time_limit_s}
+        return PlatformerVectorEnv(count, **own | self.scale.view(self.view) | changes)
+
+    def fingerprint(self) -> int:
+        """Changes with any setting, and with the game's rules or art."""
+        scene = scene_of(self.level, self.version)
+        settings = f"{RULES_VERSION}{self.model_dump_json()}".encode()
+        return zlib.crc32(settings + scene.background.tobytes() + scene.sprites.tobytes())
+
+
+class Result(Settings):
+    """All tests have sticky actions. Each has `Scale.test_runs` runs, of which so many reached the princess."""
+
+    as_people: int  # from the usual start, starting again after a death
+    ten_starts: int  # with one life
+    no_hazards: int  # from the ten starts
+    finishing_s: list[float]  # these two are of the runs as people
+    deaths: float
+    airborne: float  # the share of the time, and the mean number a game, in the first few of those runs
+    ladder_jumps: float
+    notes: list[str]
+    cpu_s: float  # of the training alone
+    wall_s: float
+
+
+class Run(Settings):
+    job: Job
+    result: Result | None = None  # until the training ends
+
+    @classmethod
+    def read(cls, folder: Path) -> "Run":
+        if not (folder / RUN_FILE).is_file():
+            raise PlaylabError(f"{folder} holds no agent. Train one with `playlab agent train RECIPE`.")
+        try:
+            return cls.model_validate_json((folder / RUN_FILE).read_bytes())
+        except ValidationError:
+            raise PlaylabError(
+                f"{folder / RUN_FILE} is damaged, or from another Playlab. Train again with --overwrite."
+            ) from None
+
+    def write(self, folder: Path) -> None:
+        draft = folder / f"{RUN_FILE}.part"
+        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        draft.replace(folder / RUN_FILE)

@@ -1,0 +1,65 @@
+"""From what a user asks for to jobs, with the demonstrations that they need."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from analysis.agents.demonstrations import Demonstrations, read_demonstrations
+from analysis.agents.job import FROM_DEMONSTRATIONS, Job, usual_view
+from analysis.agents.scales import SCALES, View
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer.log import GameLog
+from experiment_protocols.protocol import PlatformerSettings
+from participants_db.store import open_store
+
+
+class Order(NamedTuple):
+    job: Job
+    demonstrations: Sequence[GameLog] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    platformer: PlatformerSettings
+    scale: str = "default"
+    length: float = 1.0
+    view: View | None = None
+    keep_shortcuts: bool = False
+    db: str | None = None
+    include: Sequence[str] = ()
+
+    def order(self, recipe: str, version: str, seed: int) -> Order:
+        scale, name = SCALES[self.scale].lengthened(self.length), self._version_name(version)
+        view = self.view or usual_view(recipe, scale)
+        if view != usual_view(recipe, scale) and recipe not in ("random-starts", *FROM_DEMONSTRATIONS):
+            raise PlaylabError(f"The recipe {recipe} has its own input. Leave out --input.")
+        words, logs = self._demonstrations(name) if recipe in FROM_DEMONSTRATIONS else (None, [])
+        job = Job(
+            recipe=recipe,
+            seed=seed,
+            view=view,
+            scale_name=self.scale,
+            scale=scale,
+            map="\n".join(self.platformer.level.rows),
+            time_limit_s=self.platformer.time_limit_s,
+            version_name=name,
+            version=self.platformer.versions[name],
+            demonstrations=words,
+            demonstrations_digest=zlib.crc32(repr([log.digest for log in logs]).encode()),
+            keep_shortcuts=self.keep_shortcuts and bool(logs),
+        )
+        return Order(job, logs)
+
+    def _version_name(self, typed: str) -> str:
+        names = self.platformer.versions
+        for name in names:
+            if name.upper() == typed.strip().upper():
+                return name
+        raise PlaylabError(f"There is no version {typed!r}. Choose one of {', '.join(names)}.")
+
+    def _demonstrations(self, name: str) -> Demonstrations:
+        with open_store(self.db) as store:
+            return read_demonstrations(
+                store, self.platformer.level, self.platformer.versions[name], self.include
+            )

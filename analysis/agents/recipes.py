@@ -1,0 +1,208 @@
+"""The thesis's eight recipes as settings over one Double DQN and one clone, and the explorer beside them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import jax
+import numpy as np
+
+from analysis.agents import rewards
+from analysis.agents.checkpoints import Checkpoints
+from analysis.agents.ddqn import Ddqn, Tutor
+from analysis.agents.demonstrations import examples_of
+from analysis.agents.episodes import STICKY, Episodes, play
+from analysis.agents.explorer import Archive
+from analysis.agents.imitation import Imitation
+from analysis.agents.job import Job
+from analysis.agents.network import Network, features_of, new_network, up_to
+from analysis.agents.policy import Agent
+from analysis.agents.stacks import Examples
+from analysis.agents.stepping import ACTIONS
+from analysis.agents.worlds import MINI_GAMES, level_named
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.platformer import physics
+from experiment_protocols.platformer.levels import ENEMY, FIRE_PIT, LADDER, TILE, Level
+from experiment_protocols.platformer.log import TICKS_PER_SECOND, GameLog
+from experiment_protocols.platformer.replay import replay_game
+from experiment_protocols.seeds import derive
+
+WALKING_REWARD = 0.03  # for the change between frames in a step's walk; an ending earns 1 or -1
+JUMP_COST = 0.12
+MINI_GAME_S = 8
+LEARNED_SHARE = 0.8
+TUTOR_RUNS = 8
+EXPLORERS = 512
+LESSONS_AN_UPDATE = 50
+TEMPERATURE = 0.3
+
+
+@dataclass
+class Training:
+    job: Job
+    checkpoints: Checkpoints
+    demonstrations: Sequence[GameLog] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def seed(self, *purpose: str) -> int:
+        return derive(self.job.seed, *purpose)
+
+    def new_agent(
+        self, name: str, choices: int = ACTIONS, features: dict[str, Network] | None = None
+    ) -> Agent:
+        frames = np.zeros((1, self.job.scale.frames, *self.job.games(1).setting.camera.space.shape), np.uint8)
+        inputs = jax.eval_shape(features_of, features or {}, frames).shape[1:]
+        network = new_network(inputs, choices, np.random.default_rng(self.seed(name, "weights")))
+        return Agent(network=network, features=features or {})
+
+    def reinforce(
+        self, agent: Agent, *more_terms: rewards.Term, random_starts: bool = False, tutor: Tutor | None = None
+    ) -> Ddqn:
+        """Trains the agent's network in the whole game, with the thesis's reward."""
+        env = self.job.games(self.job.scale.games, random_starts=random_starts)
+        terms = _movement(self.job), rewards.ending(), *more_terms
+        learner = Ddqn(agent, rewards.VectorRewarded(env, *terms), self.job.scale, self.seed("ddqn"), tutor)
+        self.checkpoints.train("ddqn", learner)
+        agent["network"] = learner.network
+        return learner
+
+    def imitate(self, name: str, examples: Examples, updates: int, erase: bool = False) -> Network:
+        learner = Imitation(examples, self.job.games(1).setting.camera, updates, self.seed(name), erase)
+        self.checkpoints.train(name, learner)
+        return learner.network
+
+    def clone(self) -> Network:
+        job, scale = self.job, self.job.scale
+        replays = (
+            replay_game(job.level, job.version, log.ticks / TICKS_PER_SECOND, log)
+            for log in self.demonstrations
+        )
+        parts = [
+            examples_of(replay, job.version, scale.frames, scale.repeat, job.keep_shortcuts)
+            for replay in replays
+        ]
+        examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        shortcuts = "kept" if job.keep_shortcuts else "left out"
+        self.notes.append(f"The clone copied {job.demonstrations}, with jumps off ladders {shortcuts}.")
+        return self.imitate("clone", examples, scale.clone_updates)
+
+
+def plain(training: Training) -> Agent:
+    training.reinforce(agent := training.new_agent("ddqn"))
+    return agent
+
+
+def random_starts(training: Training) -> Agent:
+    training.reinforce(agent := training.new_agent("ddqn"), random_starts=True)
+    return agent
+
+
+def mini_games(training: Training) -> Agent:
+    features = {}
+    for name in MINI_GAMES:
+        network, share = learn_mini_game(training, name)
+        verdict = "joined" if share >= LEARNED_SHARE else "left out"
+        training.notes.append(f"The {name} mini-game was passed in {share:.0%} of runs, and {verdict}.")
+        if share >= LEARNED_SHARE:
+            features[name] = up_to(network, "conv3")
+    training.reinforce(agent := training.new_agent("ddqn", features=features), random_starts=True)
+    return agent
+
+
+def clone(training: Training) -> Agent:
+    return Agent(network=training.clone(), temperature=TEMPERATURE)
+
+
+def clone_features(training: Training) -> Agent:
+    training.reinforce(
+        agent := training.new_agent("ddqn", features={"clone": up_to(training.clone(), "hidden")})
+    )
+    return agent
+
+
+def jump_only(training: Training) -> Agent:
+    agent = training.new_agent("ddqn", choices=2)
+    agent["steering"] = training.clone()
+    training.reinforce(agent, rewards.jumping(JUMP_COST))
+    return agent
+
+
+def tutor(training: Training) -> Agent:
+    job, cloned, agent = training.job, training.clone(), training.new_agent("ddqn")
+    agent["network"] |= up_to(cloned, "hidden")
+    longest_s = min(
+        job.time_limit_s, min(log.ticks for log in training.demonstrations) / TICKS_PER_SECOND * 1.5
+    )
+    trial = job.games(TUTOR_RUNS, sticky=STICKY, time_limit_s=longest_s)
+
+    def seconds_of(network: Network) -> float:
+        episodes = play(Agent(network=network), trial, job.scale.frames, training.seed("trial"))
+        return float(np.where(episodes.won, episodes.seconds, job.time_limit_s).mean())
+
+    promotions = training.reinforce(agent, tutor=Tutor(cloned, seconds_of)).state["promotions"]
+    training.notes.append(
+        f"Times that the learner outran its target network and took its place: {promotions}."
+    )
+    return agent
+
+
+def explorer(training: Training) -> Agent:
+    job, scale = training.job, training.job.scale
+    archive = Archive(job.games(EXPLORERS, observation="state", sticky=STICKY), training.seed("archive"))
+    archive.explore(scale.explorer_steps)
+    if archive.frames_to_princess is None:
+        raise PlaylabError("The explorer never found the princess. Give it longer with --length.")
+    training.notes.append(
+        f"The explorer found the princess after {archive.frames_to_princess:,} frames, "
+        f"and {archive.cells:,} cells in all."
+    )
+    lessons = archive.lessons(LESSONS_AN_UPDATE * scale.distil_updates, scale.frames)
+    return Agent(
+        network=training.imitate("policy", lessons, scale.distil_updates, erase=True), temperature=TEMPERATURE
+    )
+
+
+RECIPES: dict[str, Callable[[Training], Agent]] = {
+    "crop": plain,
+    "screen": plain,
+    "random-starts": random_starts,
+    "mini-games": mini_games,
+    "clone": clone,
+    "clone-features": clone_features,
+    "jump-only": jump_only,
+    "tutor": tutor,
+    "explorer": explorer,
+}
+
+
+def learn_mini_game(training: Training, name: str) -> tuple[Network, float]:
+    """The network, and the share of runs in which it does what the mini-game asks."""
+    job, level = training.job, level_named(name)
+    scale = job.scale.model_copy(update={"steps": job.scale.mini_game_steps})
+    terms, passed = _lesson(name, level, scale.repeat)
+    env = rewards.VectorRewarded(job.games(scale.games, level=level, time_limit_s=MINI_GAME_S), *terms)
+    learner = Ddqn(training.new_agent(name), env, scale, training.seed(name))
+    training.checkpoints.train(name, learner)
+    test = job.games(scale.test_runs, level=level, time_limit_s=MINI_GAME_S, sticky=STICKY)
+    episodes = play(Agent(network=learner.network), test, scale.frames, training.seed(name, "test"))
+    return learner.network, float(passed(episodes).mean())
+
+
+def _lesson(
+    name: str, level: Level, repeat: int
+) -> tuple[list[rewards.Term], Callable[[Episodes], np.ndarray]]:
+    if name == "princess":
+        return [rewards.ending(haste=0.5 / (MINI_GAME_S * TICKS_PER_SECOND))], lambda episodes: episodes.won
+    if name == "ladder":
+        top = level.find(LADDER)[0].row * TILE
+        return [rewards.climbing(WALKING_REWARD)], lambda episodes: episodes.highest <= top
+    beyond = level.find(ENEMY + FIRE_PIT)[-1].feet[0] + TILE
+    return [rewards.ending(), rewards.passing(beyond)], lambda episodes: episodes.games[:, physics.X] > beyond
+
+
+def _movement(job: Job) -> rewards.Term:
+    """The change is that of the whole screen, on which only the player moves, whatever the agent sees."""
+    setting = job.games(1, **job.scale.view("screen")).setting
+    moved = setting.starts.copy()
+    moved[:, physics.X] += job.scale.repeat
+    walking = rewards.frame_change(setting.camera, 1)(setting.starts, np.zeros(1), moved)[0]
+    return rewards.frame_change(setting.camera, WALKING_REWARD / walking)

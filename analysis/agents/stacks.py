@@ -1,0 +1,30 @@
+"""A stack is the last few states of a game, oldest first. Memories hold stacks, and draw them when needed.
+
+That takes 88 bytes a frame where the thesis's pictures take 40,401, so a checkpoint can hold it all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.agents.cameras import Camera
+from experiment_protocols.platformer.physics import STATE_SIZE
+
+
+class Examples(NamedTuple):
+    stacks: np.ndarray
+    chances: np.ndarray  # [example, action]
+
+
+def first_stacks(games: np.ndarray, frames: int) -> np.ndarray:
+    return np.repeat(games[:, None, :STATE_SIZE], frames, axis=1)
+
+
+def extended(stacks: np.ndarray, games: np.ndarray) -> np.ndarray:
+    """One frame longer. Without its first frame, this is the next stack."""
+    return np.concatenate([stacks, games[:, None, :STATE_SIZE]], axis=1)
+
+
+def drawn(camera: Camera, stacks: np.ndarray) -> np.ndarray:
+    states = np.ascontiguousarray(stacks, np.int64).reshape(-1, STATE_SIZE)
+    return camera.observe(states).reshape(*stacks.shape[:-1], *camera.space.shape)

@@ -1,0 +1,167 @@
+import argparse
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from app.cli import options
+from app.cli.options import Commands, add_command, add_group, seed_number, whole_number
+from app.cli.workers import add_workers
+from experiment_protocols.errors import PlaylabError
+
+if TYPE_CHECKING:
+    from analysis.agents.planning import Planner
+
+RECIPES = (
+    *("crop", "screen", "random-starts", "mini-games"),
+    *("clone", "clone-features", "jump-only", "tutor", "explorer"),
+)
+HOME = Path("agents")
+LONGEST = 1000
+
+
+def register(commands: Commands) -> None:
+    group = add_group(commands, "agent", "Train agents on the platformer, and compare them with people")
+
+    training = add_command(
+        group, "train", train, "Train one agent or resume it, test it, and write its video"
+    )
+    training.add_argument("recipe", type=_recipe, metavar="RECIPE", help=", ".join(RECIPES))
+    training.add_argument("--version", default="OG", help="of the game (default: OG)")
+    training.add_argument("--seed", type=seed_number, default=1, metavar="S", help="default: 1")
+    training.add_argument("--out", type=Path, metavar="DIR", help=f"default: {HOME}/RECIPE-VERSION-SEED")
+
+    sweeping = add_command(
+        group, "sweep", sweep, "Train recipes over versions and seeds, and print one table"
+    )
+    sweeping.add_argument("recipes", nargs="*", type=_recipe, metavar="RECIPE", help="default: all")
+    sweeping.add_argument("--versions", default="OG", metavar="A,B", help="default: OG")
+    sweeping.add_argument("--seeds", type=whole_number(1, 100), default=3, metavar="N", help="default: 3")
+    sweeping.add_argument("--out", type=Path, default=HOME, metavar="DIR", help=f"default: {HOME}")
+    add_workers(sweeping)
+
+    for parser in (training, sweeping):
+        _add_training_options(parser)
+
+    evaluating = add_command(
+        group, "evaluate", evaluate, "Store agents' games, and compare them with people's"
+    )
+    evaluating.add_argument(
+        "folders",
+        nargs="*",
+        type=Path,
+        metavar="DIR",
+        help=f"an agent, or a folder of them (default: {HOME})",
+    )
+    evaluating.add_argument(
+        "--episodes", type=whole_number(1, 1000), default=30, metavar="N", help="default: 30"
+    )
+    evaluating.add_argument("--seed", type=seed_number, default=1, metavar="S", help="default: 1")
+
+    for parser in (training, sweeping, evaluating):
+        options.add_db(parser)
+        options.add_include(parser)
+
+
+def train(args: argparse.Namespace) -> None:
+    order = _planner(args).order(args.recipe, args.version, args.seed)
+
+    from analysis.agents import results, showing, training
+    from analysis.models.printing import as_text
+
+    folder = args.out or HOME / order.job.name
+    print(f"Training {order.job.name} in {folder}. If it stops, the same command resumes it.", flush=True)
+    print(as_text([results.results_section([training.train(order, folder, args.overwrite)])]))
+    game = showing.show(folder)
+    ending = f"reaches the princess in {game.time_s:.1f} s" if game.outcome == "won" else "does not finish"
+    print(f"\nWrote {folder / training.VIDEO}, in which the agent {ending}, and {folder / training.FILTERS}")
+
+
+def sweep(args: argparse.Namespace) -> None:
+    planner = _planner(args)
+    orders = [
+        planner.order(recipe, version, seed)
+        for seed in range(1, args.seeds + 1)
+        for recipe in args.recipes or RECIPES
+        for version in args.versions.split(",")
+    ]
+
+    from analysis.agents import results, training
+    from analysis.models.printing import as_text
+    from analysis.parallel import open_pool
+
+    tasks = {order.job.name: (order, args.out.resolve() / order.job.name, args.overwrite) for order in orders}
+    with open_pool(args.cores, args.scheduler) as pool:
+        runs = pool.map(training.train_in_sweep, list(tasks.values()), 0, "Sweeping")
+    print(as_text([results.results_section(runs)]))
+    print(f"\nThe agents are in {args.out}")
+
+
+def evaluate(args: argparse.Namespace) -> None:
+    _require_extra()
+    from analysis.agents.job import RUN_FILE
+    from analysis.agents.storing import store_episodes
+    from analysis.agents.training import load_agent
+    from analysis.likeness import report_sections
+    from analysis.models.printing import as_text
+    from analysis.study import Study
+    from participants_db.sessions import list_sessions
+    from participants_db.store import open_store
+
+    folders = [
+        found
+        for folder in args.folders or [HOME]
+        for found in sorted(file.parent for file in folder.glob(f"*/{RUN_FILE}")) or [folder]
+    ]
+    agents = [load_agent(folder) for folder in dict.fromkeys(folders)]
+    with open_store(args.db, create=True) as store:
+        added = [new for agent in agents for new in store_episodes(store, *agent, args.episodes, args.seed)]
+        stand_ins = () if args.include or list_sessions(store, ["participant"]) else ("simulated",)
+        print(as_text(report_sections(Study(store, ("model", *args.include, *stand_ins)))))
+    codes = " to ".join(dict.fromkeys([added[0].code, added[-1].code]))
+    print(f"\nAdded {codes} to {store}\nExports and reports take agents' games with --include model.")
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scale", choices=("default", "thesis"), default="default", help="thesis: the published settings"
+    )
+    parser.add_argument("--length", type=_length, default=1.0, metavar="X", help="train X times as long")
+    parser.add_argument(
+        "--input", choices=("crop", "screen"), help="for random-starts and recipes with a clone"
+    )
+    parser.add_argument(
+        "--keep-shortcuts", action="store_true", help="leave jumps off ladders in the demonstrations"
+    )
+    options.add_protocol(parser, default="full")
+    options.add_overwrite(parser)
+
+
+def _recipe(text: str) -> str:
+    if (name := text.strip().lower().replace("_", "-")) not in RECIPES:
+        raise argparse.ArgumentTypeError(f"{text[:60]!r} is not one of {', '.join(RECIPES)}")
+    return name
+
+
+def _length(text: str) -> float:
+    if (factor := options.positive_number(text)) > LONGEST:
+        raise argparse.ArgumentTypeError(f"{text!r} is more than {LONGEST}")
+    return factor
+
+
+def _planner(args: argparse.Namespace) -> "Planner":
+    _require_extra()
+    from analysis.agents.planning import Planner
+    from app.protocols import ready_protocol
+
+    platformer = ready_protocol(args.protocol).platformer
+    return Planner(
+        platformer, args.scale, args.length, args.input, args.keep_shortcuts, args.db, args.include
+    )
+
+
+def _require_extra() -> None:
+    if missing := [name for name in ("gymnasium", "jax", "optax") if find_spec(name) is None]:
+        raise PlaylabError(
+            f"Agents need {', '.join(missing)}. Install Playlab's extra `agents`: "
+            "in Playlab's folder, start the command with `uv run --extra agents`."
+        )
