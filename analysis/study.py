@@ -84,15 +84,15 @@ class Study:
 
     def record(self, code: str) -> Record:
         """A session's raw evidence; `.session.protocol` is the protocol that it ran under."""
-        return read_record(self.store, self._session(code).session)
+        return read_record(self.store, self.data(code).session)
 
     def gaze(self, code: str) -> Gaze | None:
         """One session's source and samples, with the tracker's own clock and uncalibrated positions."""
-        return read_gaze(self.store, self._session(code).session)
+        return read_gaze(self.store, self.data(code).session)
 
     def replays(self, code: str) -> dict[str, "Replay"]:
         """A session's platformer games by version; `.path` has the player's x and y at every tick."""
-        data = self._session(code)
+        data = self.data(code)
         return {game.game: data.replay(game) for game in read_games(self.store, data.session)}
 
     def require_sessions(self) -> None:
@@ -107,10 +107,13 @@ class Study:
             f"{self.store} holds no real participants, only {held}. Add --include {','.join(others)}."
         )
 
-    def _session(self, code: str) -> SessionData:
+    def data(self, code: str) -> SessionData:
+        """One session's arrays, from which the tables are made. They are shared, so change none."""
         if data := self._data.get(code_key(code)):
             return data
         raise PlaylabError(f"This study has no session {code!r}. Check the code and `include`.")
+
+    _session = data
 
 
 def data_frame(rows: pa.Table) -> "pd.DataFrame":
