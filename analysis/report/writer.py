@@ -46,4 +46,8 @@ def _model_sections(study: Study) -> list[Section]:
         from analysis.models import section as models
 
         sections += models.report_sections(study)
+    if "platformer" in tasks:
+        from analysis import likeness
+
+        sections += likeness.report_sections(study)
     return sections

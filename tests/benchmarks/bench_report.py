@@ -1,14 +1,12 @@
 """The report on a usual study and on ten times that, and `stats` beside statsmodels."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+
+from tests.support.measuring import timed_run
 
 STATSMODELS = """
 import sys, pandas
@@ -17,21 +15,10 @@ print(AnovaRM(pandas.read_csv(sys.argv[1]), "y", "id", ["level"]).fit())
 """
 
 
-def _run(*words):
-    """Seconds and peak megabytes."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    assert process.returncode == 0, words
-    return time.perf_counter() - start, peak / 2**20
-
-
 def _report(folder, added):
     store = ["--db", folder / "lab.db"]
-    _run("-m", "app", "simulate", "--participants", str(added), "--gaze", *store)
-    return _run(
+    timed_run("-m", "app", "simulate", "--participants", str(added), "--gaze", *store)
+    return timed_run(
         "-m", "app", "report", "--include", "simulated", "--out", folder / "r.html", "--overwrite", *store
     )
 
@@ -41,8 +28,8 @@ def _stats(folder, subjects):
     values = np.random.default_rng(0).normal(size=len(subject))
     pd.DataFrame({"id": subject, "level": level, "y": values}).to_csv(folder / "t.csv", index=False)
     columns = ["--value", "y", "--subject", "id", "--within", "level"]
-    seconds, megabytes = _run("-m", "app", "stats", folder / "t.csv", *columns)
-    peer, _ = _run("-c", STATSMODELS, folder / "t.csv")
+    seconds, megabytes = timed_run("-m", "app", "stats", folder / "t.csv", *columns)
+    peer, _ = timed_run("-c", STATSMODELS, folder / "t.csv")
     figure = f"{seconds:.2f} s and {megabytes:.0f} MB, {peer / seconds:.1f} times AnovaRM's speed"
     return f"`stats` on {subjects} subjects at 6 levels", figure, "2 times"
 

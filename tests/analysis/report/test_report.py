@@ -253,6 +253,20 @@ def test_stored_model_runs_get_a_section_of_their_own(lab):
     assert report.table("Sessions by kind") == [["Finished", "3"], ["Analysed", "—"]]
 
 
+def test_an_agent_is_set_beside_people_and_not_counted_among_them(lab):
+    [first, *_] = lab.simulate('tasks = ["platformer"]\n[platformer]\nplay = ["OG"]', 6)
+    [game] = Study(lab.store, "simulated").record(first.code).games
+    wish = Enrolment(
+        first.protocol, "model", options={"agent": "copycat", "fingerprint": "0", "demonstrations": ""}
+    )
+    with unattended_session(lab.store, wish) as run:
+        run.recorder.game_started(0, 1, game.game)
+        run.recorder.game_progress(1, game.log)
+    report = lab.read()
+    assert "The results cover 6 games." in report.text
+    assert any("copycat" in row for table in report.of(Table) for row in table.rows)
+
+
 def test_the_page_stands_alone_and_keeps_text_as_text(lab):
     protocol = lab.protocol(DILEMMA)
     typed = ["<script>alert(1)</script>", "工程师", r"$\nope{$", '=1+"QA",\nlead']
