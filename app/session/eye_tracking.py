@@ -56,10 +56,8 @@ class EyeTracking:
 
     def before_trial(self, number: int) -> None:
         self._called_experimenter = False
-        if (triggers := self._triggers) and not self._await(lambda: triggers.alarm, "triggers"):
-            self._sitting.note("triggers_abandoned")
-            triggers.close()
-            self._triggers = None
+        if self._triggers:
+            self._await_triggers(self._triggers)
         every = self._sitting.protocol.tracking.drift_check_every
         due = every and (number - 1) % every == 0 and number != self._checked_trial
         # People move while they wait for the experimenter.
@@ -127,6 +125,12 @@ class EyeTracking:
             if not self._await(lambda: None if tracker.ready else tracker.alarm or "Connecting…", "gaze"):
                 self._abandon_gaze()
         return self._follows_eye
+
+    def _await_triggers(self, triggers: TriggerBox) -> None:
+        if not self._await(lambda: triggers.alarm, "triggers"):
+            self._sitting.note("triggers_abandoned")
+            triggers.close()
+            self._triggers = None
 
     def _await(self, alarm: Callable[[], str | None], what: str) -> bool:
         """Shows a device's alarm while it lasts. False if the experimenter goes on without the device."""

@@ -51,7 +51,10 @@ class Asl(Device):
             valid &= records["pupil"] != 0
         pupil = records["pupil"] if "pupil" in names else np.nan
         ticks = self._ticks(records)
-        return Reading(raw_samples(x * self._x_px, y * self._y_px, valid, pupil), ticks, arrived_ms, ticks)
+        samples = raw_samples(x * self._x_px, y * self._y_px, valid, pupil)
+        if "counter" in names:
+            samples["tracker_ms"] = ticks * PERIOD_MS
+        return Reading(samples, ticks, arrived_ms, ticks)
 
     def close(self) -> None:
         self._line.close()

@@ -24,10 +24,11 @@ CALIBRATION_POINTS = (
     (0.5, 0.1),
     (0.1, 0.9),
 )
-VALIDATION_POINTS = ((0.75, 0.3), (0.25, 0.7), (0.5, 0.4), (0.75, 0.7), (0.25, 0.3))
+VALIDATION_POINTS = ((0.75, 0.3), (0.25, 0.7), (0.5, 0.62), (0.75, 0.7), (0.25, 0.3))
 DRIFT_POINT = (0.5, 0.5)
 LEAST_VALID_SHARE = 0.5
 LEAST_SAMPLES = 3
+LEAST_SPREAD_OVER_NOISE = 2
 WORST_POINT_FACTOR = 2  # one bad corner must not hide in a good mean
 
 
@@ -104,6 +105,9 @@ def fit(looks: list[Look]) -> Mapping | None:
     if len(seen) < len(looks) - 1:
         return None
     raw = np.array([np.median(look.raw, axis=0) for look in seen])
+    noise = np.median([look.raw.std(axis=0) for look in seen], axis=0)
+    if (raw.std(axis=0) < LEAST_SPREAD_OVER_NOISE * noise).any():
+        return None
     return Mapping.fit(raw, np.array([look.target for look in seen], float))
 
 

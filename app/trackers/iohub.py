@@ -17,8 +17,9 @@ from experiment_protocols.errors import PlaylabError
 PLUG_INS = {
     "mouse": ("eyetracker.hw.mouse.EyeTracker", "psychopy-lib"),
     "eyelink": ("eyetracker.eyelink.EyeTracker", "psychopy-eyetracker-sr-research"),
-    "gazepoint": ("eyetracker.gazepoint.gp3.EyeTracker", "psychopy-eyetracker-gazepoint"),
 }
+# Otherwise each session would leave a copy of its gaze outside the store, over that of the one before.
+DEFAULT_SETTINGS = {PLUG_INS["eyelink"][0]: {"default_native_data_file_name": ""}}
 START_S = 60
 
 
@@ -28,7 +29,9 @@ class IoHub(Device):
     def __init__(self, spec: TrackerSpec, surroundings: Surroundings) -> None:
         super().__init__(spec, surroundings)
         self.has_own_set_up = spec.follows_eye
-        self._plan = (_device_class(spec.address), _configuration(spec), surroundings.screen)
+        device_class = _device_class(spec.address)
+        settings = DEFAULT_SETTINGS.get(device_class, {}) | _configuration(spec)
+        self._plan = (device_class, settings, surroundings.screen)
 
     def open(self) -> Timeline:
         context = multiprocessing.get_context("spawn")
@@ -48,7 +51,7 @@ class IoHub(Device):
             rows += more
         tracker_s, counter_s, x, y, pupil = np.array(rows, float).T
         width, height = self.geometry.width_px, self.geometry.height_px
-        samples = raw_samples((1 + x) * width / 2, (1 - y) * height / 2, True, pupil)
+        samples = raw_samples(x * width, y * height, True, pupil)
         ticks = samples["tracker_ms"] = tracker_s * 1000
         return Reading(samples, ticks, min(self.clock.from_perf_counter(counter_s[-1]), self.clock.now()))
 
@@ -83,7 +86,7 @@ def _device_class(name: str) -> str:
     if name.lower() not in PLUG_INS:
         raise PlaylabError(
             f"ioHub has no tracker called {name}. Use {', '.join(PLUG_INS)}, or a plug-in's device class, "
-            "such as eyetracker.tobii.EyeTracker."
+            "such as eyetracker.hw.tobii.EyeTracker."
         )
     device_class, package = PLUG_INS[name.lower()]
     try:

@@ -20,6 +20,14 @@ ANSWER_S = 2
 # The fields that hold gaze, by a sample's status: 20 lacks the left eye, 2 the right, and 22 both.
 BOTH_EYES = {0: ("left_", "right_"), 2: ("left_",), 20: ("right_",)}
 ONE_EYE = {0: ("",)}
+# ioHub's common calibration screen fails on its own default target, and wants one described like this.
+TARGET = {
+    "__module__": "psychopy.visual",
+    "__class__": "TargetStim",
+    "win": None,
+    "radius": 16,
+    "innerRadius": 4,
+}
 
 
 def serve(pipe: Connection, device_class: str, settings: dict[str, Any], screen: int) -> None:
@@ -39,14 +47,20 @@ def serve(pipe: Connection, device_class: str, settings: dict[str, Any], screen:
         pipe.send(str(error).strip().rstrip(".").split("\n")[-1] or type(error).__name__)
 
 
-def sample_row(event: dict[str, Any], to_perf_counter: float) -> tuple[float, ...]:
-    """The tracker's time, ours, x and y from -1 to 1, and the pupil."""
+def sample_row(event: dict[str, Any], to_perf_counter: float, size_px: tuple[int, int]) -> tuple[float, ...]:
+    """The tracker's time, ours, x and y as fractions from the screen's top left, and the pupil."""
     eyes = (BOTH_EYES if "left_gaze_x" in event else ONE_EYE).get(event["status"], ())
-    means = [
+    x, y, pupil = [
         sum(event[eye + name] for eye in eyes) / len(eyes) if eyes else math.nan
         for name in ("gaze_x", "gaze_y", "pupil_measure1")
     ]
-    return event["device_time"], event["time"] + to_perf_counter, *means
+    return (
+        event["device_time"],
+        event["time"] + to_perf_counter,
+        0.5 + x / size_px[0],
+        0.5 - y / size_px[1],
+        pupil,
+    )
 
 
 def _launch(device_class: str, settings: dict[str, Any], screen: int) -> Any:
@@ -57,8 +71,11 @@ def _launch(device_class: str, settings: dict[str, Any], screen: int) -> Any:
         return subprocess.Popen([command[0], "-P", __file__, *command[1:]], **options)
 
     client.subprocess = SimpleNamespace(**{**vars(subprocess), "Popen": start_on_loopback})
+    sys.argv[0] = "playlab"  # ioHub puts a tracker's own file beside the script, or else in this folder
+    # The plug-ins' calibration screens are described in these units.
     display = {
-        "reporting_unit_type": "norm",
+        "reporting_unit_type": "pix",
+        "color_space": "rgb255",
         "device_number": screen,
         "override_using_psycho_settings": False,
     }
@@ -72,10 +89,14 @@ def _relay(pipe: Connection, hub: Any) -> None:
     from psychopy.iohub.devices import Computer
 
     tracker = hub.getDevice("tracker")
-    if tracker is None or not tracker.setConnectionState(True):
+    if tracker is None:
+        raise ConnectionError("its plug-in did not load, or refused its settings")
+    tracker.setConnectionState(True)  # what this returns differs between plug-ins
+    if tracker.isConnected() is not True:
         raise ConnectionError("the tracker does not answer")
     tracker.setRecordingState(True)
     hub.udp_client.sock.settimeout(ANSWER_S)
+    size_px = hub.devices.display.getPixelResolution()
     pipe.send(READY)
     while True:
         while pipe.poll(POLL_S):
@@ -87,7 +108,7 @@ def _relay(pipe: Connection, hub: Any) -> None:
         to_perf_counter = time.perf_counter() - Computer.getTime()
         samples = [event for event in events if _is_sample(event)]
         if samples:
-            pipe.send([sample_row(event, to_perf_counter) for event in samples])
+            pipe.send([sample_row(event, to_perf_counter, size_px) for event in samples])
 
 
 def _is_sample(event: dict[str, Any]) -> bool:
@@ -101,7 +122,10 @@ def _obey(pipe: Connection, hub: Any, request: str | int) -> None:
     if request == SET_UP:
         hub.udp_client.sock.settimeout(None)
         tracker.setRecordingState(False)
-        tracker.runSetupProcedure()
+        own_screen = "eyelink" in tracker.getIOHubDeviceClass(full=True)
+        outcome = tracker.runSetupProcedure({} if own_screen else {"target_attributes": TARGET})
+        if isinstance(outcome, str) and "ERROR" in outcome:  # ioHub's way to report an exception
+            raise ConnectionError("its own set-up failed")
         tracker.setRecordingState(True)
         hub.udp_client.sock.settimeout(ANSWER_S)
         pipe.send(READY)

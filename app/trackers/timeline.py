@@ -81,7 +81,7 @@ class Timeline:
         steps = np.diff(reading.ticks, prepend=before.ticks[-1]) * self._slope
         reset = (steps < -CLOCK_STEP_MS) | (steps > reading.by_ms - before.by_ms + 4 * CLOCK_STEP_MS)
         start = 0
-        for end in np.flatnonzero(reset):
+        for end in np.flatnonzero(reset).tolist():
             if end > start:
                 self._queue(reading.part(start, end))
             self._start_afresh()

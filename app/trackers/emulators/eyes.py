@@ -2,6 +2,8 @@
 
 import os
 import random
+from collections.abc import Callable
+from operator import attrgetter
 
 from app.trackers.emulators.units import Eye, Position
 from experiment_protocols.errors import PlaylabError
@@ -34,13 +36,27 @@ def following_pointer(screen: int) -> Eye:
     left, top = probe.position[0] + 1 - width // 2, probe.position[1] + 1 - height // 2
     probe.destroy()
 
+    pointer = _desktop_pointer()
+
     def eye(seconds: float) -> Position:
         pygame.event.pump()
-        x, y = pygame.mouse.get_pos(desktop=True)
+        x, y = pointer()
         x, y = x - left, y - top
         return (x / width, y / height) if 0 <= x < width and 0 <= y < height else None
 
     return eye
+
+
+def _desktop_pointer() -> Callable[[], tuple[int, int]]:
+    import pygame
+
+    if pygame.display.get_driver() != "x11":
+        return lambda: pygame.mouse.get_pos(desktop=True)
+    # SDL does not notice a pointer that software moves, as on a remote desktop.
+    from Xlib.display import Display
+
+    root, place = Display().screen().root, attrgetter("root_x", "root_y")
+    return lambda: place(root.query_pointer())
 
 
 def imperfect(eye: Eye) -> Eye:

@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,10 +50,11 @@ def test_a_recording_from_the_gazepoint_emulator(tmp_path, capsys):
 
 
 def test_the_asl_emulator_follows_the_pointer(tmp_path):
-    with x_display((1024, 768)) as display:
+    words = "asl", "--port=0", "--layout=counter"
+    with x_display((1024, 768)) as display, emulator(*words, env=display.env) as spec:
+        time.sleep(0.1)
         display.xdotool("mousemove", 256, 576)
-        with emulator("asl", "--port=0", "--layout=counter", env=display.env) as spec:
-            assert record(spec, tmp_path / "gaze.csv", 0.5) == 0
+        assert record(spec, tmp_path / "gaze.csv", 0.5) == 0
     _, x, y = table(tmp_path / "gaze.csv")
     assert (x.mean() / 1024, y.mean() / 768) == pytest.approx(imperfect(lambda _: (0.25, 0.75))(0), abs=0.004)
 

@@ -89,6 +89,7 @@ def test_a_wrapping_counter_shows_what_was_dropped_and_loss_is_missing():
     ):
         wait_until(lambda: len(recording.samples) > 60)
     assert sum(event["count"] for event in recording.named("tracker_dropped")) == 3
+    assert set(np.round(np.diff(recording.samples["tracker_ms"]) * 0.06)) == {1, 2, 3}
     assert np.isnan(recording.samples["x_px"]).sum() == 3
     assert np.nanmax(np.abs(recording.samples["x_px"] - 640)) == 0
 
@@ -100,7 +101,7 @@ def test_unplugging_raises_the_alarm_and_the_gap_is_recorded(tmp_path):
     first.__enter__()
     with tracking(f"asl:{port}") as (tracker, recording):
         first.__exit__(None, None, None)
-        wait_until(lambda: tracker.alarm, seconds=2)
+        wait_until(lambda: tracker.alarm)
         time.sleep(0.3)
         with emulating(AslUnit(), PtyLine(port)):
             wait_until(lambda: tracker.ready)

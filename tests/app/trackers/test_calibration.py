@@ -76,5 +76,11 @@ def test_a_poor_calibration_fails_with_its_cause(fitting, checking, problem):
     assert json.loads(json.dumps(calibration.as_event(), allow_nan=False))["passed"] is False
 
 
+def test_the_noise_of_a_still_eye_is_not_fitted():
+    rng = np.random.default_rng(0)
+    still = [look._replace(raw=rng.normal(500, 2, (30, 2))) for look in looks(CALIBRATION_POINTS)]
+    assert judge(still, [], GEOMETRY, 1).mapping is None
+
+
 def test_one_missed_point_is_forgiven():
     assert judged(lambda x, y: (x, y if x + y > 300 else np.nan)).problem is None

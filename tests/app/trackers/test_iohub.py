@@ -22,7 +22,7 @@ def test_only_the_eyes_that_were_seen_count(status, x):
     event = {"status": status, "device_time": 5, "time": 7}
     for eye, value in ("left", 0.2), ("right", 0.4):
         event |= {f"{eye}_{name}": value for name in ("gaze_x", "gaze_y", "pupil_measure1")}
-    np.testing.assert_allclose(sample_row(event, 100), [5, 107, x, x, x])
+    np.testing.assert_allclose(sample_row(event, 100, (1, 2)), [5, 107, 0.5 + x, 0.5 - x / 2, x])
 
 
 def test_settings_that_are_no_yaml_table_are_refused(tmp_path):
@@ -46,9 +46,15 @@ def follow_the_pointer(settings):
         subprocess.run(["xdotool", "mousemove", "1", "1", "mousemove", "320", "768"], check=True)
         return recording.samples[-1][["x_px", "y_px"]].item() == (320, 768)
 
+    def press_escape():
+        subprocess.run(["xdotool", "key", "Escape", "sleep", "0.3"], check=True)
+
     with tracking(f"iohub:mouse?config={settings}") as (tracker, recording):
         tracker.mark("onset 1")
         wait_until(arrived)
+        tracker.begin_own_set_up()
+        wait_until(lambda: press_escape() or tracker.ready or tracker.alarm, seconds=60)
+        assert tracker.alarm is None
         (server,) = [child for child in psutil.Process().children(True) if "-P" in child.cmdline()]
         listening = [connection.laddr.ip for connection in server.net_connections()]
         server.kill()

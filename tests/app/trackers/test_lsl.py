@@ -114,7 +114,7 @@ def play_outlet():
         with pytest.raises(PlaylabError) as wrong_name:
             check_tracker(parse_spec("lsl:other"), GEOMETRY)
         unplug()
-        wait_until(lambda: tracker.alarm, seconds=2)
+        wait_until(lambda: tracker.alarm)
         time.sleep(0.2)
         with outlet(clock):
             wait_until(lambda: tracker.ready)

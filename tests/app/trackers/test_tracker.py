@@ -47,7 +47,7 @@ def test_a_device_that_hangs_raises_the_alarm_and_holds_nobody_up():
     pause_s, recording = [0], Recording()
     with following(lambda: time.sleep(pause_s.pop() if pause_s else 0), recording) as tracker:
         pause_s.append(1.8)
-        wait_until(lambda: tracker.alarm, seconds=2)
+        wait_until(lambda: tracker.alarm)
         tracker.mark("onset 1")
         wait_until(lambda: tracker.ready)
     (gap,) = recording.named("tracker_gap")
