@@ -53,7 +53,7 @@ class Frames(NamedTuple):
 
 
 def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
-    """Covers the participant's screen for a few seconds, and changes nothing in the store."""
+    """Covers the participant's screen for a few seconds."""
     confirmed = None
     try:
         if path.exists():

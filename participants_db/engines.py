@@ -110,8 +110,8 @@ def explained(store: object) -> Iterator[None]:
 
 def damaged(store: object) -> DamagedStore:
     return DamagedStore(
-        f"The store {store} is damaged, and was left untouched. "
-        "`playlab backup --restore` sets it aside and brings back its newest backup."
+        f"The store {store} is damaged, and was left untouched.\n"
+        f'`playlab backup --restore --db "{store}"` sets it aside and brings back its newest backup.'
     )
 
 

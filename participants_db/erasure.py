@@ -1,10 +1,12 @@
 """Removing every trace of a person but an anonymous payment and the fact of the erasure."""
 
 import os
+import shutil
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import Timeout
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from experiment_protocols.errors import PlaylabError
@@ -29,6 +31,13 @@ class Leftovers(NamedTuple):
 def erase(store: Store, session: Session) -> None:
     """If this is cut short, the person is either whole or gone, and `wipe` does the rest."""
     refuse_while_recording(store, "Erasing")
+    try:
+        with store.lock(session.uid).acquire(timeout=0.5):
+            pass
+    except Timeout:
+        raise PlaylabError(
+            f"The window of {session.code} is still open. Close its last page first."
+        ) from None
     with backup.backup_lock(store.path):  # a backup under way would keep the log from being emptied
         with store.writing() as connection:
             forget(connection, session.uid, utc_now()[:10])
@@ -66,11 +75,17 @@ def wipe(store: Store) -> None:
             )
     else:
         _rewrite_file(store.path)
+        shutil.rmtree(scratch_folder(store), ignore_errors=True)
         for uid in uids:
             for trace in Path(store.lock(uid).lock_file).parent.glob(f"{uid}*"):
                 trace.unlink()
     with store.writing() as connection:
         connection.execute(update(erasures).where(erasures.c.uid.in_(uids)).values(wiped=True))
+
+
+def scratch_folder(store: Store) -> Path:
+    """The place for passing files that hold people's data, since an erasure empties it."""
+    return Path(f"{store.path}-scratch")
 
 
 def leftovers(store: Store) -> Leftovers:

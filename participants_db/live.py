@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, Integer, Row, bindparam, func, select
 
 from experiment_protocols.dilemma.match import Round
 from experiment_protocols.gaze import SAMPLE, Samples
@@ -16,7 +16,7 @@ from participants_db.store import Store
 
 _NEWEST_CHUNKS = 100  # some seconds of gaze: a mirror has no use for more
 
-_OF, _AFTER = bindparam("session"), bindparam("after")
+_OF, _AFTER = bindparam("session", type_=Integer), bindparam("after", type_=Integer)
 _EVENTS = select(events).where(events.c.session_id == _OF, events.c.id > _AFTER).order_by(events.c.id)
 _GAZE = (
     select(gaze_chunks.c.id, gaze_chunks.c.samples)

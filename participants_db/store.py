@@ -18,8 +18,8 @@ from participants_db.engines import BUSY_WAIT_S, Access, explained
 from participants_db.errors import StoreError
 
 
-def default_path() -> Path:
-    return Path(os.environ.get("PLAYLAB_DB") or user_data_path("Playlab", appauthor=False) / "playlab.db")
+def default_target() -> str | Path:
+    return os.environ.get("PLAYLAB_DB") or user_data_path("Playlab", appauthor=False) / "playlab.db"
 
 
 class Store:
@@ -98,7 +98,7 @@ def open_store(
 
     A PostgreSQL URL opens for writing only where `recording` is off.
     """
-    write = write or create
+    target, write = target or default_target(), write or create
     if _is_url(target) and not (write and recording):
         return _open_server(str(target), write, create)
     return _open_file(station_path(target), "write" if write else "read", create)
@@ -111,12 +111,13 @@ def open_untouched(target: str | Path) -> Store:
 
 def station_path(target: str | Path | None) -> Path:
     """The file that --db names, for work that a server's store is not for."""
+    target = target or default_target()
     if _is_url(target):
         raise StoreError("A station records to a file, not to a server. Name a file, and merge it later.")
-    return Path(target or default_path()).expanduser().resolve()
+    return Path(target).expanduser().resolve()
 
 
-def _is_url(target: str | Path | None) -> bool:
+def _is_url(target: str | Path) -> bool:
     return isinstance(target, str) and "://" in target
 
 

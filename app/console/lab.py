@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +16,12 @@ from app.console.launcher import Child, Launcher
 from app.console.watch import Watch
 from app.doctor import Finding
 from experiment_protocols.errors import PlaylabError
+from participants_db.erasure import scratch_folder
 from participants_db.live import running_sessions
 from participants_db.sessions import Session
 from participants_db.store import Store
+
+_KEEP_DOWNLOADS_S = 3600
 
 
 class Message(NamedTuple):
@@ -32,9 +36,9 @@ class Activity(NamedTuple):
 
 
 class Lab:
-    def __init__(self, store: Store, launcher: Launcher, scratch: Path) -> None:
+    def __init__(self, store: Store, launcher: Launcher) -> None:
         self.store, self.launcher = store, launcher
-        self.downloads = scratch / "downloads"
+        self.downloads = scratch_folder(store)
         self.findings: list[Finding] = []
         self._messages: deque[Message] = deque()
         self._children: dict[str, Child] = {}  # by the session's uid
@@ -100,7 +104,10 @@ class Lab:
         return self.new_folder() / "log"
 
     def new_folder(self) -> Path:
-        """In the scratch folder, which goes when the console closes."""
+        """For a download. Old ones go, so that a week of exports does not fill the disk."""
+        for old in self.downloads.glob("*"):
+            if old.stat().st_mtime < time.time() - _KEEP_DOWNLOADS_S:
+                shutil.rmtree(old, ignore_errors=True)
         folder = self.downloads / secrets.token_hex(8)
         folder.mkdir(parents=True)
         return folder

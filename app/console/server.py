@@ -6,8 +6,6 @@ import sys
 import threading
 import webbrowser
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psutil
 from waitress import create_server
@@ -26,7 +24,7 @@ _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" el
 
 def serve(store: Store, port: int, open_browser: bool) -> None:
     gate = Gate()
-    with _listen(port) as listener, Launcher() as launcher, TemporaryDirectory(prefix="playlab-") as scratch:
+    with _listen(port) as listener, Launcher() as launcher:
         address = f"http://{HOST}:{listener.getsockname()[1]}{gate.prefix}/?token="
         print(f"The console for {store} is at\n  {address}{gate.token}")
         print("Leave this window open. Ctrl+C closes the console; a running session carries on.", flush=True)
@@ -34,11 +32,12 @@ def serve(store: Store, port: int, open_browser: bool) -> None:
             threading.Thread(
                 target=webbrowser.open, args=[address + gate.single_use_token], daemon=True
             ).start()
-        app = create_app(Lab(store, launcher, Path(scratch)), gate)
+        app = create_app(lab := Lab(store, launcher), gate)
         with suppress(psutil.AccessDenied):  # it is lower already
             psutil.Process().nice(_LOW_PRIORITY)  # before the server's threads start, which inherit it
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         create_server(app, sockets=[listener], threads=_THREADS, url_prefix=gate.prefix).run()
+        lab.discard_downloads()
 
 
 def _listen(port: int) -> socket.socket:

@@ -93,6 +93,14 @@ def test_erasing_waits_for_a_running_session(one):
     assert len(list_sessions(one)) == 2
 
 
+def test_erasing_waits_for_the_last_page_of_a_finished_session(one):
+    with Recorder(one, session := enrolled(one)) as recorder:
+        recorder.end_as("finished")
+        recorder.saved().wait()
+        with pytest.raises(PlaylabError, match="still open"):
+            erase(one, session)
+
+
 def test_a_reader_that_keeps_the_log_is_reported_and_erasing_again_finishes(one, monkeypatch):
     monkeypatch.setattr(engines, "BUSY_WAIT_S", 0.05)
     session = person(one)

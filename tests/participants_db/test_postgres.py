@@ -83,6 +83,12 @@ def test_recording_to_a_server_is_refused(url, playlab, command):
     assert "records to a file" in playlab(*command, "--db", url, fails=True)
 
 
+def test_the_url_can_stay_off_the_command_line(url, one, playlab, monkeypatch):
+    monkeypatch.setenv("PLAYLAB_DB", url)
+    assert "into postgresql://lab@127.0.0.1" in playlab("merge", one)
+    assert "records to a file" in playlab("console", fails=True)
+
+
 def test_refusals_name_the_cause_and_never_the_password(url, one, playlab):
     import psycopg
 

@@ -48,9 +48,9 @@ class Console:
 
 
 @contextmanager
-def running_console(db, env=None):
+def running_console(db, env=None, options=("--no-browser",)):
     """Leaving the block also ends whatever the console started."""
-    command = [sys.executable, "-m", "app", "console", "--no-browser", "--db", str(db)]
+    command = [sys.executable, "-m", "app", "console", *options, "--db", str(db)]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Console(process)

@@ -82,7 +82,6 @@ def merge_store() -> Reply:
     if not path.is_file():
         raise PlaylabError(f"There is no file {path}. Choose the other station's backup.")
     with lab.station_alone("Merging"), open_untouched(path) as source:
-        lab.discard_downloads()  # the merge may bring an erasure
         outcome = merge(lab.store, source, remedies)
     lab.say(f"Merged {path.name}.", *outcome.news())
     if outcome.clashing:

@@ -36,7 +36,7 @@ def browse() -> Reply:
     except PermissionError:
         raise PlaylabError(f"You may not open {folder}.") from None
     inside = [path for path in inside if not path.name.startswith(".")]
-    folders = [path for path in inside if path.is_dir() and not path.name.endswith("-locks")]
+    folders = [path for path in inside if path.is_dir() and not path.name.endswith(("-locks", "-scratch"))]
     files = [path for path in inside if path.suffix.lower() in endings and path.is_file()]
     return {
         "folder": str(folder),

@@ -113,7 +113,6 @@ def erase(code: str) -> Reply:
     if code_key(request.form["code"]) != code_key(session.code):
         raise PlaylabError(f"Type {session.code} to confirm. Nothing was erased.")
     with lab.station_alone("Erasing"):
-        lab.discard_downloads()
         erasure.erase(lab.store, session)
         if "backups" in request.form:
             erasure.erase_from_backups(lab.store)

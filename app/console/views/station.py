@@ -72,5 +72,5 @@ def check() -> Reply:
 def _typed_station() -> Station:
     typed = {name: request.form.get(name, "") for name in Station.model_fields}
     if typed["tracker"] not in ("", "none", "mouse"):
-        typed["tracker"] += request.form.get("address", "").strip()
+        typed["tracker"] += request.form.get("address", "").strip().removeprefix(typed["tracker"])
     return StartForm(typed, pilot=False).station()

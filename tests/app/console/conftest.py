@@ -22,11 +22,11 @@ def gate():
 
 
 @pytest.fixture
-def stranger(store, gate, tmp_path, monkeypatch):
+def stranger(store, gate, monkeypatch):
     """A client without the token, of a console that has no display."""
     monkeypatch.delenv("DISPLAY", raising=False)
     with Launcher() as launcher:
-        yield create_app(Lab(store, launcher, tmp_path / "scratch"), gate).test_client()
+        yield create_app(Lab(store, launcher), gate).test_client()
 
 
 @pytest.fixture

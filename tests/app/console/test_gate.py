@@ -60,5 +60,6 @@ def test_another_host_name_is_refused_even_with_the_token(stranger, gate):
     )
 
 
-def test_downloads_reach_no_file_outside_their_folder(client, store):
-    assert client.get(f"/downloads/../../{store.path.parent.name}/lab.db").status_code == 404
+def test_downloads_reach_no_file_outside_their_folder(client):
+    client.application.extensions["lab"].new_folder()
+    assert client.get("/downloads/../lab.db").status_code == 404

@@ -1,4 +1,6 @@
 import math
+import os
+import signal
 
 import psutil
 import pytest
@@ -140,3 +142,14 @@ def test_a_session_outlives_its_console_and_the_next_one_takes_over(store):
         finally:
             if child.is_running():
                 child.kill()
+
+
+def test_the_console_opens_the_browser_and_closes_on_ctrl_c(store, tmp_path):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n', encoding="utf-8")
+    browser.chmod(0o700)
+    with running_console(store.path, os.environ | {"BROWSER": str(browser)}, options=()) as console:
+        address = wait_for(lambda: opened.exists() and opened.read_text(encoding="utf-8"), "the browser")
+        assert address.startswith(f"{console.root}/?token=") and address.strip() != console.address
+        console.process.send_signal(signal.SIGINT)
+        assert console.process.wait(60) == 0
