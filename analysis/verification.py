@@ -4,12 +4,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from analysis.progress import progress
 from experiment_protocols.dilemma.layout import lay_out
 from experiment_protocols.dilemma.match import Round
+from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import RULES_VERSION
 from participants_db.records import Record, read_gaze, read_record
-from participants_db.sessions import Session
+from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store
+
+
+def verify_store(store: Store) -> int:
+    """The number of sessions, all of which replay. Raises at the first that does not."""
+    sessions = list_sessions(store)
+    for session in progress(sessions, "Verifying"):
+        if mismatch := first_mismatch(store, session):
+            raise PlaylabError(
+                f"{session.code} does not replay: {mismatch}.\n"
+                f"{store} was changed or damaged after the recording. Compare it with a backup."
+            )
+    return len(sessions)
 
 
 def first_mismatch(store: Store, session: Session) -> str | None:

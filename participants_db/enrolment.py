@@ -4,10 +4,9 @@ import secrets
 import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Integer, cast, func, insert, select, update
 
 from experiment_protocols.codes import clean_code, code_key
 from experiment_protocols.counterbalance import cell_for_slot
@@ -52,8 +51,7 @@ def enrol(store: Store, wish: Enrolment) -> Session:
         taken = connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code)))
         if not taken:
             counter = {"kind": wish.kind, "design": design, "station_number": station.number}
-            used = set(connection.scalars(select(sessions.c.slot).filter_by(**counter)))
-            slot = next(slot for slot in count() if slot not in used)
+            slot = _free_slot(connection, counter)
             row = counter | {
                 "uid": uuid.uuid4().hex,
                 "code": code,
@@ -100,6 +98,15 @@ def _free_code(connection: Connection, kind: Kind, station: Station) -> str:
     """In a lab of several stations the code holds the station's number, so that merged codes differ."""
     prefix = CODE_PREFIXES[kind] + (f"{station.number}-" if station.stations > 1 else "")
     key = code_key(prefix)
-    used = connection.scalars(select(sessions.c.code_key).where(sessions.c.code_key.startswith(key)))
-    numbers = [int(ending) for code in used if (ending := code[len(key) :]).isdecimal()]
-    return f"{prefix}{max([*numbers, highest_erased_number(connection, key)]) + 1:03d}"
+    number = cast(func.substr(sessions.c.code_key, len(key) + 1), Integer)
+    highest = connection.scalar(select(func.max(number)).where(sessions.c.code_key.startswith(key))) or 0
+    return f"{prefix}{max(highest, highest_erased_number(connection, key)) + 1:03d}"
+
+
+def _free_slot(connection: Connection, counter: dict[str, Any]) -> int:
+    """The lowest that nobody holds."""
+    slot = sessions.c.slot
+    held, highest = connection.execute(select(func.count(slot), func.max(slot)).filter_by(**counter)).one()
+    if highest is None or held == highest + 1:
+        return held
+    return min(set(range(highest)).difference(connection.scalars(select(slot).filter_by(**counter))))

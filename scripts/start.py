@@ -8,7 +8,7 @@ import sys
 
 from environment import WINDOW_LIBRARIES, hand_over, program, set_up
 
-words, extras = sys.argv[1:], ["lsl"]
+words, extras = sys.argv[1:], ["lsl", "postgres"]
 while len(words) > 1 and words[0] == "--extra":
     extras.append(words[1])
     del words[:2]

@@ -18,6 +18,7 @@ from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store
 
 GAZE_SOURCE = "simulated"
+GAZE_HZ = 60  # as the paper's tracker
 _READING_MS = 8000.0
 _EVEN_DIFFICULTY = 0.3
 

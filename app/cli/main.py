@@ -1,5 +1,6 @@
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -31,11 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "run")
     os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results hold χ² and η, which Windows' code pages lack
     args = build_parser().parse_args(words)
     try:
         return args.run(args) or 0
     except PlaylabError as error:
         print(f"playlab: {error}", file=sys.stderr)
+    except BrokenPipeError:  # whoever read the output has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"playlab: {place}{error.strerror or error}. Check the path and the disk.", file=sys.stderr)

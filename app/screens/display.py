@@ -13,11 +13,13 @@ DOUBLE_CLICK_MS = 350  # a page ignores input this long, lest one double click a
 
 def require_display(instead: str = "`playlab demo` shows the whole product without one.") -> None:
     """Call this before importing PsychoPy, which fails obscurely without a display."""
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") and _x_server_answers()):
+    if not has_display():
         raise PlaylabError(f"There is no display to open a window on. {instead}")
 
 
-def _x_server_answers() -> bool:
+def has_display() -> bool:
+    if sys.platform != "linux":
+        return True
     import pyglet.canvas
 
     try:

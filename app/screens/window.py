@@ -53,7 +53,7 @@ class Window:
         self.scene: Scene = ()
         self.pointer: tuple[int, int] | None = None
         self._inputs: deque[Input] = deque()
-        self._uncovered = False
+        self._uncovered = self._pointer_hidden = False
         self._stimulus = lru_cache(maxsize=96)(self._new_stimulus)
         self.open()
 
@@ -118,6 +118,11 @@ class Window:
         self._window.flip()
         return self.clock.now()
 
+    def hide_pointer(self) -> None:
+        """Until it moves."""
+        self._handle.set_mouse_visible(False)
+        self._pointer_hidden = True
+
     def poll(self) -> Input | None:
         """The next input, or None after a very short wait."""
         if not self._inputs:
@@ -156,6 +161,9 @@ class Window:
 
     def on_mouse_motion(self, x: float, y: float, *_: float) -> bool:
         self.pointer = self._point(x, y)
+        if self._pointer_hidden:
+            self._pointer_hidden = False
+            self._handle.set_mouse_visible(True)
         return True
 
     on_mouse_drag = on_mouse_enter = on_mouse_motion

@@ -89,3 +89,15 @@ def test_the_replay_window_plays_both_tasks_to_the_end(db):
         wait_for(lambda: light_share() > 0.3, "the dilemma")
         wait_for(lambda: 0 < light_share() < 0.1, "the platformer")
         assert process.wait(90) == 0
+
+
+def test_the_demo_needs_no_display_and_ends_with_the_report(tmp_path, capsys, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    assert main(["demo", "--out", str(tmp_path / "demo")]) == 0
+    assert capsys.readouterr().out.strip().endswith("report.html")
+    report = (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
+    assert "24 simulated participants" in report
+    assert "SARL" in report
+    assert (tmp_path / "demo" / "export" / "aoi_looks.csv").exists()
+    assert not (tmp_path / "default").exists()
+    assert main(["demo", "--out", str(tmp_path / "demo")]) == 1

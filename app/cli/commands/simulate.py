@@ -2,20 +2,18 @@ import argparse
 
 from app.cli.options import Commands, add_command, add_db, add_protocol, seed_number, whole_number
 
-GAZE_HZ = 60
-
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "simulate", run, "Fill a store with scripted participants")
     parser.add_argument("--participants", type=whole_number(1, 10_000), required=True, metavar="N")
     parser.add_argument("--seed", type=seed_number, default=1, metavar="S", help="default: 1")
     add_protocol(parser, default="full")
-    parser.add_argument("--gaze", action="store_true", help=f"also simulate gaze, at {GAZE_HZ} Hz")
+    parser.add_argument("--gaze", action="store_true", help="also simulate an eye tracker")
     add_db(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from analysis.simulation.cohort import Cohort, simulate_cohort
+    from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
     from app.protocols import ready_protocol
     from participants_db.store import open_store
 
