@@ -61,9 +61,9 @@ def read_parquet(folder):
 def read_xlsx(folder):
     parts = {}
     for path in folder.glob("*.xlsx"):
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        book = CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
-            header, *cells = book.get_sheet_by_name(name).to_python()
+            header, *cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
             parts[name] = pd.DataFrame(cells, columns=header, dtype=object)
     return joined(parts)
 
