@@ -14,7 +14,7 @@ from experiment_protocols.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.protocol import Protocol
 from experiment_protocols.seeds import derive
 from participants_db.enrolment import Enrolment
-from participants_db.sessions import Session, list_sessions
+from participants_db.sessions import Session, find_session, list_sessions
 from participants_db.store import Store
 
 GAZE_SOURCE = "simulated"
@@ -59,7 +59,7 @@ def _simulate(store: Store, cohort: Cohort, number: int) -> Session:
         slowest = max(ticks, key=ticks.__getitem__, default=None)
         for item in protocol.items():
             run.recorder.answer(now := now + _READING_MS, item.id, person.answer(item, slowest))
-    return run.session
+    return find_session(store, run.session.code)
 
 
 def _answer_checks(

@@ -1,6 +1,5 @@
 """What the PsychoPy and the Pygame window have in common."""
 
-import os
 import sys
 
 from experiment_protocols.errors import PlaylabError
