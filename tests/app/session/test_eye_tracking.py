@@ -45,6 +45,13 @@ SCAN_PATHS = {
 }
 
 
+def serial_port(link):
+    """A pseudo-terminal that the session may open although it runs as another user."""
+    line = PtyLine(link)
+    link.chmod(0o666)
+    return line
+
+
 class Participant:
     """An eye behind a tracker that distorts what it sees, and a hand on the mouse."""
 
@@ -54,7 +61,7 @@ class Participant:
 
     def plug(self):
         eye = imperfect(lambda _: self.gaze and (self.gaze[0] / SIZE[0], self.gaze[1] / SIZE[1]))
-        self._cable.enter_context(emulating(AslUnit(), PtyLine(self.port), eye))
+        self._cable.enter_context(emulating(AslUnit(), serial_port(self.port), eye))
 
     def unplug(self):
         self._cable.close()
@@ -168,9 +175,11 @@ def test_a_known_scan_path_is_exported_exactly_across_unplugging_and_a_resume(pe
 
 def test_choices_and_triggers_go_on_when_no_eye_can_be_calibrated(person, tmp_path):
     lab, person.gaze = person.lab, None
-    with closing(PtyLine(tmp_path / "box")) as box:
+    with closing(serial_port(tmp_path / "box")) as box:
         with open_store(lab.db, create=True) as store:
             confirm_station(store, Station(trigger_port=box.address))
+        for path in tmp_path.glob("lab.db*"):
+            path.chmod(0o777)
         start(person)
         assert "No eye" in lab.next_event("calibration").data["problem"]
         lab.press("calibration_result", "no_gaze")
