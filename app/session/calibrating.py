@@ -87,6 +87,7 @@ class Calibrator:
         pages, tracker, settings = self._pages, self._tracker, self._settings
         if tracker.alarm:
             return Look.at(target, tracker.samples(0, 0))
+        pages.window.hide_pointer()
         onset_ms = pages.window.show(dot_scene(target, self._geometry))
         self._note("gaze_target", purpose=purpose, x_px=target[0], y_px=target[1])
         duration_ms = settings.point_settle_ms + settings.point_sample_ms
