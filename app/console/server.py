@@ -1,6 +1,7 @@
 """Serves the console on loopback until Ctrl+C."""
 
 import logging
+import signal
 import socket
 import sys
 import threading
@@ -24,6 +25,7 @@ _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" el
 
 def serve(store: Store, port: int, open_browser: bool) -> None:
     gate = Gate()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends as tidily as Ctrl+C
     with _listen(port) as listener, Launcher() as launcher:
         address = f"http://{HOST}:{listener.getsockname()[1]}{gate.prefix}/?token="
         print(f"The console for {store} is at\n  {address}{gate.token}")

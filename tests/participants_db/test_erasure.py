@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import insert
 
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
@@ -14,6 +15,7 @@ from participants_db.erasure import erase, erase_from_backups, leftovers
 from participants_db.notes import add_note
 from participants_db.payments import ledger
 from participants_db.recorder import Recorder
+from participants_db.schema import events
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store
 from tests.support.stations import all_rows, enrolled, files_holding, finished, gaze, pay_up, play, recordings
@@ -31,11 +33,9 @@ def person(store, code=f"{SECRET}-7"):
 def test_no_byte_of_the_person_is_left_and_nobody_else_is_touched(one):
     finished(one)
     session = enrolled(one, f"{SECRET}-7")
-    samples, chance = gaze(0, 1000, 40, x_px=1234.5678), random.Random(1)
+    samples = gaze(0, 1000, 40, x_px=1234.5678)
     with Recorder(one, session) as recorder:
         recorder.gaze(samples, "simulated")
-        for number in chance.sample(range(600), 600):  # splits pages, which leaves copies in their gaps
-            recorder.answer(0, f"q{number}", SECRET * chance.randint(1, 9))
     dismiss(one, session, "excluded", f"{SECRET} asked")
     other = person(one, f"{SECRET}-8")
     finished(one)
@@ -50,6 +50,24 @@ def test_no_byte_of_the_person_is_left_and_nobody_else_is_touched(one):
         samples[:1].tobytes() in file.read_bytes() for file in one.path.parent.glob("*.db*") if file.is_file()
     )
     assert recordings(one) == expected
+
+
+def test_no_copy_stays_in_the_gaps_of_pages_that_were_shared_with_others(one):
+    chance, people = random.Random(1), [enrolled(one) for _ in range(3)]
+    rows = [
+        {
+            "session_id": who.id,
+            "name": f"{who.code}{SECRET}" * chance.randint(1, 30),
+            "time_ms": 0,
+            "data": {},
+        }
+        for who in chance.choices(people, k=3000)
+    ]
+    with one.writing() as connection:
+        connection.execute(insert(events), rows)
+    for who in people[:2]:
+        erase(one, who)
+        assert not files_holding(one.path.parent, f"{who.code}{SECRET}")
 
 
 def test_the_payment_stays_without_anything_that_leads_to_the_person(one):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlencode
 
 import psutil
@@ -41,10 +41,14 @@ class Console:
     def news(self, code):
         return self.ask(f"/live?{urlencode({'watch': code})}")
 
-    def commands(self, name):
-        """The `playlab NAME` processes that it started."""
-        children = psutil.Process(self.process.pid).children(recursive=True)
-        return [child for child in children if child.is_running() and name in child.cmdline()]
+    def commands(self, word):
+        """The processes that it started with this word on their command line."""
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if word in child.cmdline():
+                    found.append(child)
+        return found
 
 
 @contextmanager
@@ -59,7 +63,7 @@ def running_console(db, env=None, options=("--no-browser",)):
                 children = psutil.Process(process.pid).children(recursive=True)
                 process.terminate()
                 for child in children:
-                    if child.is_running():
+                    with suppress(psutil.NoSuchProcess):
                         child.kill()
 
 

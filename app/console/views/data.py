@@ -54,6 +54,7 @@ def export() -> Reply:
         abort(400)
     folder = lab.new_folder() / f"playlab-{format}-{date.today()}"
     lab.run("export", "--out", folder, "--format", format, _include())
+    (folder / f".playlab-{format}").unlink(missing_ok=True)  # it only serves a later export to that folder
     archive = shutil.make_archive(str(folder), "zip", folder)
     shutil.rmtree(folder)
     return download(Path(archive))

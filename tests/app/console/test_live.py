@@ -1,6 +1,6 @@
 import math
 import os
-import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -140,16 +140,16 @@ def test_a_session_outlives_its_console_and_the_next_one_takes_over(store):
                 second.ask("/sessions/PILOT001/ask/stop", now="")
                 wait_for(lambda: find_session(store, "PILOT001").resumable, "the stop")
         finally:
-            if child.is_running():
+            with suppress(psutil.NoSuchProcess):
                 child.kill()
 
 
-def test_the_console_opens_the_browser_and_closes_on_ctrl_c(store, tmp_path):
+def test_the_console_opens_the_browser_and_closes_tidily(store, tmp_path):
     browser, opened = tmp_path / "browser", tmp_path / "opened"
     browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n', encoding="utf-8")
     browser.chmod(0o700)
     with running_console(store.path, os.environ | {"BROWSER": str(browser)}, options=()) as console:
         address = wait_for(lambda: opened.exists() and opened.read_text(encoding="utf-8"), "the browser")
         assert address.startswith(f"{console.root}/?token=") and address.strip() != console.address
-        console.process.send_signal(signal.SIGINT)
+        console.process.terminate()
         assert console.process.wait(60) == 0

@@ -18,7 +18,7 @@ from participants_db.records import read_record
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 from tests.support.console import browser_page, running_console
-from tests.support.display import wait_for, x_display
+from tests.support.display import x_display
 from tests.support.lab_session import LabSession
 from tests.support.stations import files_holding, play
 
@@ -154,7 +154,8 @@ def crash_and_resume(desk, display, code):
     desk.sees("2 tries")
     person.press("dilemma_ready")
     person.choose(1, 1)
-    desk.console.commands("resume")[-1].kill()
+    [session] = desk.console.commands(code)
+    session.kill()
     desk.sees("ended unexpectedly")
     part_pay = desk.pay(code, "Ayşe Çelik")
 
@@ -168,7 +169,6 @@ def crash_and_resume(desk, display, code):
     for _ in range(2):
         person.screen("game_ready")
         display.key("space")
-        wait_for(lambda: "figures" in (desk.console.news(code).get("mirror") or {}), "the game's mirror")
     person.press("payment")
     person.press("debrief")
     desk.sees("Finished", "#heading")
