@@ -113,8 +113,6 @@ class Study:
             return data
         raise PlaylabError(f"This study has no session {code!r}. Check the code and `include`.")
 
-    _session = data
-
 
 def data_frame(rows: pa.Table) -> "pd.DataFrame":
     """As pandas reads a file: money is a float, and so is a whole number in a column with gaps."""
