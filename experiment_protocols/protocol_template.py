@@ -24,7 +24,7 @@ def protocol_template(base: str, name: str, language: str) -> str:
     changes = tomlkit.parse(built_in_file(base).read_text(encoding="utf-8")).unwrap()
     for key, value in (changes | {"name": name, "language": language}).items():
         if isinstance(value, dict):
-            _update(document[key], value)  # type: ignore[arg-type]
+            _update(document[key], value)
         else:
             _update(document, {key: value})
     versions = (STUDIES / "versions.toml").read_text(encoding="utf-8")

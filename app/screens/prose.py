@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from app.screens.painting import LINE_SPACING, wrapped
@@ -56,10 +57,8 @@ def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[
 
     def line_of(words: str, size: int, bold: bool) -> Figure:
         box = area._replace(height=round(size * LINE_SPACING))
-        align = "centre" if brief else "left"
-        return Figure(
-            box.height, lambda top: [Label(box._replace(top=top), words, size, align=align, bold=bold)]
-        )
+        label = Label(box, words, size, align="centre" if brief else "left", bold=bold)
+        return Figure(box.height, lambda top: [replace(label, box=box._replace(top=top))])
 
     space = 0
     for paragraph in paragraphs:
