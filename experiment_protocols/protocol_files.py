@@ -86,6 +86,8 @@ def read_layer(path: Path) -> Layer:
 
 
 def _resolve(own: Layer, path: Path) -> Protocol:
+    if not own:
+        raise PlaylabError("the file sets nothing. Start one with `playlab protocol new`.")
     defaults = read_layer(built_in_file("full"))
     language = str(own.get("language", defaults["language"])).lower()
     if language not in LANGUAGES:

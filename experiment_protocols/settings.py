@@ -1,3 +1,5 @@
+from typing import Literal, get_args, get_origin
+
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 
@@ -8,7 +10,17 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
+    def _as_typed(cls, value: object, info: ValidationInfo) -> object:
+        wanted = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and wanted in (int, float):
             raise ValueError("write a number here, not true or false")
-        return value
+        if isinstance(value, list) and get_origin(wanted) is tuple:
+            return [_in_known_spelling(entry, get_args(wanted)[0]) for entry in value]
+        return _in_known_spelling(value, wanted)
+
+
+def _in_known_spelling(value: object, wanted: object) -> object:
+    """A word from a fixed list may be typed in any letter case."""
+    if isinstance(value, str) and get_origin(wanted) is Literal:
+        return {str(word).lower(): word for word in get_args(wanted)}.get(value.strip().lower(), value)
+    return value

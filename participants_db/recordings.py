@@ -46,8 +46,12 @@ class Recording(NamedTuple):
 
     def extent(self) -> list[int]:
         """Numbers that only grow as a session goes on."""
-        ticks = func.coalesce(func.sum(schema.games.c.ticks), 0)
-        measures = [*((func.count(), table) for table in RECORDED), (ticks, schema.games)]
+        measures = [(func.count(), table) for table in RECORDED if table is not schema.gaze_chunks]
+        measures += [
+            (func.coalesce(func.sum(schema.games.c.ticks), 0), schema.games),
+            # Chunks are joined when a session ends, so their number says nothing.
+            (func.coalesce(func.sum(func.length(schema.gaze_chunks.c.samples)), 0), schema.gaze_chunks),
+        ]
         queries = (
             select(measure).where(table.c.session_id == self.session_id) for measure, table in measures
         )

@@ -9,6 +9,7 @@ from app.session.start_form import StartForm, check_equipment
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.station import Station
 from participants_db.backup import back_up
+from participants_db.compaction import join_gaze
 from participants_db.enrolment import Enrolment, enrol, next_code, refuse_taken_code
 from participants_db.preferences import confirm_station, confirmed_station
 from participants_db.records import read_record
@@ -95,6 +96,8 @@ def _sum_up(store: Store, session: Session) -> None:
     else:
         print(f"{session.code} was stopped, with {due} earned. To go on: playlab resume {session.code}")
     try:
+        if session.progress == "finished":
+            join_gaze(store, session)
         print(f"Backed up to {back_up(store)}")
     except (PlaylabError, OSError) as error:
         print(f"playlab: The session is saved, but no backup was made: {error}", file=sys.stderr)

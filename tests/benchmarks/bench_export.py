@@ -16,6 +16,9 @@ import pandas as pd
 from analysis.export.formats import FORMATS
 from analysis.study import open_study
 from experiment_protocols.gaze import SAMPLE
+from participants_db.compaction import join_gaze
+from participants_db.sessions import list_sessions
+from participants_db.store import open_store
 from tests.support.measuring import timed_run
 
 ROUNDS = 5
@@ -32,7 +35,7 @@ def export(store, format):
 
 
 def as_recorded_live(store):
-    """A simulation stores a session's gaze in one piece, and a live session in thousands."""
+    """A simulation stores a session's gaze in one piece, and a live one in thousands, joined at its end."""
     copy = shutil.copyfile(store, store.with_name("live.db"))
     columns = "session_id, source, end_ms, samples"
     with closing(sqlite3.connect(copy)) as connection, connection:
@@ -43,6 +46,9 @@ def as_recorded_live(store):
             for start in range(0, len(samples), LIVE_CHUNK_BYTES)
         )
         connection.executemany(f"INSERT INTO gaze_chunks ({columns}) VALUES (?, ?, ?, ?)", pieces)
+    with open_store(copy, write=True) as live:
+        for session in list_sessions(live):
+            join_gaze(live, session)
     return copy
 
 
@@ -82,7 +88,7 @@ def measure() -> list[tuple[str, str, str]]:
         live = as_recorded_live(store)
         rows += [
             reading("Reading the 40 sessions' samples in Python", store, "samples"),
-            reading("The same, stored in a live tracker's 50 ms pieces", live, "samples"),
+            reading("The same, stored as a live session leaves them", live, "samples"),
             reading("Reading all 17 tables, with fixations detected and games replayed", store),
         ]
         simulate(store, 360)

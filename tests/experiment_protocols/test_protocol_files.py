@@ -90,6 +90,7 @@ def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
         ('[[questionnaire]]\nid = "a"\nkind = "text"', "questionnaire[1].text: this is missing"),
         ('language = "de"', "choose from en, bg, tr"),
         ("tasks = []", "tasks"),
+        ("# nothing yet", "sets nothing"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("#" * 1_000_001, "larger than"),
     ],
@@ -112,6 +113,11 @@ def test_own_items_versions_and_design(load):
     assert [(item.id, item.options) for item in protocol.items()] == [
         ("hand", {"Left": "Left", "Right": "Right"})
     ]
+
+
+def test_fixed_words_may_be_typed_in_any_case(load):
+    typed = 'language = "BG"\ntasks = ["Dilemma"]\n[dilemma.opponent]\nstrategy = "GRIM "'
+    assert load(typed) == load(typed.lower().replace("grim ", "grim"))
 
 
 OWN_TABLE = '[dilemma]\ntraining_games = 0\npayoff_table = "{}"'
