@@ -6,20 +6,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from analysis.models.candidates import cooperation_index
+from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
 from analysis.models.players import OWN_PAIRS, Group
-from analysis.models.playing import OWN_ZONES
 from analysis.report import style
 from analysis.report.attention import AOI_KEY
 from analysis.report.blocks import Section
 from analysis.report.comparisons import index_levels, needs_bands
 from analysis.statistics import NotComputable, apa, require
 from analysis.statistics.anova import repeated_measures_anova
-from analysis.statistics.means import independent_t
+from analysis.statistics.means import IndependentT, independent_t
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.dilemma.payoffs import COOPERATE
 
 _ERROR_BARS = "Bars show one standard error."
+_T_HEADER = ("t", "df", "p", "d", "Welch's p")
 _PAIR_NAMES = [f"{PAYOFF_AOIS[first]}–{PAYOFF_AOIS[second]}" for first, second in OWN_PAIRS]
 
 
@@ -143,23 +144,22 @@ def _means(
     section: Section, title: str, names: Sequence[str], groups: Sequence[Group], tables: Sequence[Floats]
 ) -> None:
     """A row for each of `names[1:]`, with a t test where there are two groups."""
-    header, note = [names[0], *(word for group in groups for word in (_name(group), "SE"))], ""
+    header = [names[0], *(word for group in groups for word in (_name(group), "SE"))]
     columns = [column for table in tables for column in style.means_and_errors(table)]
     rows = [[name, *(apa.number(column[row], 3) for column in columns)] for row, name in enumerate(names[1:])]
+    notes = []
     if len(groups) > 1:
-        header += ["t", "df", "p", "d", "Welch's p"]
-        note, reasons = (
-            "Independent t tests, not adjusted for their number. Welch's allows unequal variances.",
-            {},
-        )
-        for row, samples in zip(rows, zip(*(table.T for table in tables), strict=True), strict=True):
+        header += _T_HEADER
+        notes.append("Independent t tests, not adjusted for their number. Welch's allows unequal variances.")
+        for row, first, second in zip(rows, tables[0].T, tables[1].T, strict=True):
             try:
-                test = independent_t(*samples)
-                t = test.pooled
-                row += [apa.number(t.t), apa.degrees(t.df), apa.p_cell(t.p), apa.number(t.d)]
-                row.append(apa.p_cell(test.welch.p))
+                row += _t_cells(independent_t(first, second))
             except NotComputable as reason:
-                row += [apa.ABSENT] * 5
-                reasons[str(reason)] = None
-        note += "".join(f" A dash marks a test that could not be computed, because {why}." for why in reasons)
-    section.table(title, header, rows, note)
+                row += [apa.ABSENT] * len(_T_HEADER)
+                notes.append(f"A dash marks a test that could not be computed, because {reason}.")
+    section.table(title, header, rows, " ".join(dict.fromkeys(notes)))
+
+
+def _t_cells(test: IndependentT) -> list[str]:
+    t = test.pooled
+    return [apa.number(t.t), apa.degrees(t.df), apa.p_cell(t.p), apa.number(t.d), apa.p_cell(test.welch.p)]

@@ -14,6 +14,7 @@ from analysis.report.cohorts import PEOPLE
 from analysis.statistics import apa
 from experiment_protocols.codes import code_key
 from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.dilemma.settings import MAX_GAMES
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
 from experiment_protocols.tabular import read_table
@@ -82,6 +83,8 @@ def _kind_of(code: str) -> str:
 
 def _in_order(table: Table, places: Floats, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     """By supergame and trial where the table has them, and otherwise as written."""
+    if len(rows) > MAX_GAMES:
+        raise table.error(rows[MAX_GAMES], f"a participant may have {MAX_GAMES:,} games. Check the codes.")
     rows = rows[np.lexsort((places[rows, 1], places[rows, 0]))]
     if "trial" in table:
         for repeat in np.flatnonzero((np.diff(places[rows], axis=0) == 0).all(axis=1))[:1]:

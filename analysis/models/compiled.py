@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.models import chance, equations
+from analysis.models import chance, deliberation, equations
 from analysis.models.parameters import Parameters
 from experiment_protocols.compiling import kernel_over
 from experiment_protocols.dilemma import opponents
 
-kernel = kernel_over(equations, chance, opponents, error_model="numpy")
+kernel = kernel_over(equations, deliberation, chance, opponents, error_model="numpy")
 
 _RECORD = np.dtype([(name, np.float64) for name in Parameters.model_fields])
 

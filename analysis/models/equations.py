@@ -14,7 +14,6 @@ from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
 
 Floats = NDArray[np.float64]
 T, R, P, S = range(4)
-UNDECIDED = -1
 
 
 def outcome_of(move: int, reply: int) -> int:
@@ -74,11 +73,14 @@ def log_odds_of(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
-def verdict(log_odds: float, bound: float) -> int:
-    """Equation 9, with θ given as its log odds."""
-    if log_odds >= bound:
-        return COOPERATE
-    return DEFECT if log_odds < -bound else UNDECIDED
+def is_decided(log_odds: float, bound: float) -> bool:
+    """Whether equation 9 gives a move, with θ as its log odds."""
+    return (log_odds >= bound) | (log_odds < -bound)
+
+
+def leaning(log_odds: float) -> int:
+    """The move that equation 9 then gives."""
+    return COOPERATE if log_odds >= 0 else DEFECT
 
 
 def verdict_chances(evidence: float, bound: float, squeeze: float) -> tuple[float, float, float]:

@@ -36,7 +36,7 @@ def fit_section(group: Group, fit: Fit) -> Section:
     if fit.candidate.uses_looks:
         seen = sum((trials.look_counts[trials.scored] != UNSEEN).sum() for trials in group.analysed)
         source = f" ({group.look_source})" * bool(group.look_source)
-        section.sentences(f"Looks{source} were known in {seen:,} of them; elsewhere only the choice counts.")
+        section.sentences(f"Looks{source} were known in {seen:,} of them; elsewhere, only choices count.")
     enough = len(group.players) >= FEWEST_FOR_RELIABILITY
     rows = [
         [
@@ -52,7 +52,7 @@ def fit_section(group: Group, fit: Fit) -> Section:
     ]
     note = (
         "The group's typical value has a 95% credible interval. Expected r is the correlation to expect "
-        f"between individual estimates and true values, and needs {FEWEST_FOR_RELIABILITY} individuals. Below "
+        f"between individual estimates and true values, and needs {FEWEST_FOR_RELIABILITY} of them. Below "
         f"{IDENTIFIED_FROM} they cannot be told apart, though the group's value may still be well known."
     )
     header = ["Parameter", "Group", "95% CrI", "95% of individuals", "Expected r", "Identified"]

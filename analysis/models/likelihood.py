@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from analysis.models import equations as eq
 from analysis.models.chance import uniform
 from analysis.models.compiled import kernel
+from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
-from analysis.models.playing import OWN_ZONES
 
 UNSEEN = -1
 TINY = 1e-300

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
 from analysis.models.likelihood import Trials
 from analysis.models.parameters import Model
-from analysis.models.playing import OWN_ZONES
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.dilemma.settings import DilemmaSettings
 
@@ -50,7 +50,7 @@ class Group:
         return f"{subject}: {self.label}" if self.label else subject
 
 
-def both_ways(transitions: Floats) -> Floats:
+def both_ways(transitions: np.ndarray) -> np.ndarray:
     """From (..., from zone, to zone) to (..., pair of own zones)."""
     first, second = zip(*OWN_PAIRS, strict=True)
     return transitions[..., first, second] + transitions[..., second, first]

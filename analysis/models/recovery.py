@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.models.candidates import MODEL_2005, SARL, SARL_WITH_LOOKS, Candidate
+from analysis.models.candidates import MODEL_2005, SARL, SARL_WITH_LOOKS
 from analysis.models.equations import Floats
 from analysis.models.fitting import USUAL_VARIETY, Fit, fit
+from analysis.models.likelihood import Trials
 from analysis.models.parameters import MODELS
 from analysis.models.runs import run_seeds, simulate
 from analysis.parallel import Pool
@@ -33,14 +34,21 @@ class Recovery(NamedTuple):
         return ((low <= self.truth) & (self.truth <= high)).mean(axis=0)
 
 
-def recover(name: str, settings: DilemmaSettings, players: int, pool: Pool, seed: int) -> list[Recovery]:
-    """Draws players as the prior expects them to vary, lets each play once, and fits them in every way."""
-    model, seeds = MODELS[name], run_seeds(seed, players)
-    suited: Candidate = CANDIDATES[name][0].suited_to(simulate(model, settings, seeds[:1]).analysed)
+def recover(name: str, settings: DilemmaSettings, count: int, pool: Pool, seed: int) -> list[Recovery]:
+    truth, players = known_players(name, settings, count, seed)
+    return [Recovery(truth, fit(candidate, players, pool, seed)) for candidate in CANDIDATES[name]]
+
+
+def known_players(name: str, settings: DilemmaSettings, count: int, seed: int) -> tuple[Floats, list[Trials]]:
+    """Parameters that vary as the prior expects people's to, and one run with each set."""
+    model, seeds = MODELS[name], run_seeds(seed, count)
+    suited = CANDIDATES[name][0].suited_to(simulate(model, settings, seeds[:1]).analysed)
     rng = np.random.default_rng(derive(seed, "truth"))
-    truth = rng.normal(suited.centres, USUAL_VARIETY * suited.spreads, (players, len(suited.free)))
-    played = []
+    truth = rng.normal(suited.centres, USUAL_VARIETY * suited.spreads, (count, len(suited.free)))
+    players = []
     for point, own_seed in zip(truth, seeds, strict=True):
-        values = {free.name: free.natural(value) for free, value in zip(suited.free, point, strict=True)}
-        played += simulate(model.changed(values), settings, [own_seed]).analysed
-    return [Recovery(truth, fit(candidate, played, pool, seed)) for candidate in CANDIDATES[name]]
+        values = {
+            free.name: float(free.natural(value)) for free, value in zip(suited.free, point, strict=True)
+        }
+        players += simulate(model.changed(values), settings, [own_seed]).analysed
+    return truth, players

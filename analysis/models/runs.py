@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.models.deliberation import ELSEWHERE, OWN_ZONES, ZONES
 from analysis.models.equations import Floats
 from analysis.models.likelihood import UNSEEN, Trials
 from analysis.models.parameters import Model
 from analysis.models.players import Group, Player, both_ways
-from analysis.models.playing import ELSEWHERE, OWN_ZONES, ZONES, Played, Schedule, play
+from analysis.models.playing import Played, Schedule, play
 from experiment_protocols.dilemma.match import game_order, opponent_draw
 from experiment_protocols.dilemma.opponents import Machine
 from experiment_protocols.dilemma.settings import DilemmaSettings
@@ -61,7 +62,7 @@ def simulate(model: Model, settings: DilemmaSettings, seeds: Sequence[int]) -> G
 
 def simulate_yoked(model: Model, people: Group, seed: int) -> Group:
     """A run for each person, through their games and against the moves that their opponents made."""
-    players = []
+    players: list[Player] = []
     for trials, own_seed in zip(people.analysed, run_seeds(seed, len(people.players)), strict=True):
         draws = trials.replies[None].astype(np.float64)
         schedule = Schedule(

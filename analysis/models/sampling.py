@@ -33,8 +33,9 @@ class Effort(NamedTuple):
     batch: int  # draws a round
     rounds: int  # at most, in each pass
     goal: int  # effective draws, at which a pass ends early
-    passes: int  # each takes its prior from the group that the last one found
-    sweeps: int  # of the group's sampler, for each player
+    passes: int  # at most; each takes its prior from the group that the last one found
+    chains: int  # of the group's sampler, each on a share of the draws, so that sampling error shows
+    sweeps: int  # of all chains together, for each player
 
 
 class Draws(NamedTuple):
@@ -74,10 +75,10 @@ def refine(
     return draws
 
 
-def resampled(draws: Draws, prior: Normal, count: int) -> Floats:
+def resampled(points: Floats, log_weights: Floats, count: int) -> Floats:
     """Points of equal weight."""
-    sums = np.exp(draws.log_weights(prior)).cumsum()
-    return draws.points[np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1])]
+    sums = np.exp(log_weights - log_weights.max()).cumsum()
+    return points[np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1])]
 
 
 def _fitted_to(points: Floats, log_weights: Floats) -> Normal:

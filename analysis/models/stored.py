@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.gaze.aoi import NO_AOI, AoiMeasures
+from analysis.models.deliberation import OWN_ZONES
 from analysis.models.likelihood import UNSEEN, Trials
 from analysis.models.players import Group, Player, both_ways
-from analysis.models.playing import OWN_ZONES
 from analysis.models.runs import runs_of
 from analysis.models.storing import model_of
 from analysis.progress import progress
@@ -37,9 +37,7 @@ def read_groups(study: Study) -> Groups:
 
 
 def _people(study: Study, cohort: Cohort) -> Group:
-    sessions = [
-        data for code in progress(cohort.codes, "Reading") if _analysable(data := study._session(code))
-    ]
+    sessions = [data for code in progress(cohort.codes, "Reading") if _analysable(data := study.data(code))]
     sources = [_look_source(data) for data in sessions]
     counts = Counter(filter(None, sources))
     chosen = max(counts, key=lambda source: (source not in _POINTER_SOURCES, counts[source]), default=None)
@@ -63,7 +61,7 @@ def _runs(study: Study) -> list[Group]:
     players, examples = defaultdict(list), {}
     for session in progress(study.sessions, "Reading"):
         if session.status not in LEFT_OUT and (model := model_of(session)):
-            data = study._session(session.code)
+            data = study.data(session.code)
             if _analysable(data):
                 key = model, fingerprint(session, "dilemma")
                 player = _player(data, model.looks)

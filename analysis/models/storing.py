@@ -5,8 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from analysis.models.deliberation import ZONES
 from analysis.models.parameters import MODELS, Model
-from analysis.models.playing import ZONES, play
+from analysis.models.playing import play
 from analysis.models.runs import in_batches, looks_by_run, run_seeds, schedule_for
 from analysis.progress import progress
 from analysis.unattended import Unattended, unattended_session

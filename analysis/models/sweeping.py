@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from analysis.models.candidates import cooperation_index
+from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
 from analysis.models.parameters import Model
-from analysis.models.playing import OWN_ZONES, play
+from analysis.models.playing import play
 from analysis.models.runs import analysed_games, attention_of, in_batches, schedule_for
 from analysis.parallel import Pool
 from analysis.report.blocks import Section

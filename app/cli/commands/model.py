@@ -103,7 +103,8 @@ def fit(args: argparse.Namespace) -> None:
     from analysis.parallel import open_pool
 
     _check_csv(args)
-    sections, rows = [], []
+    sections = []
+    rows: list[dict[str, object]] = []
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
         people, runs = _groups(args)
         for group in people + runs:

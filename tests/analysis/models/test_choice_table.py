@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from analysis.models.behaviour import cooperation_by_index
+from analysis.models.choice_table import read_choices
+from experiment_protocols.errors import PlaylabError
+from tests.support.shared import public_data
+
+HEADER = "participant,supergame,period,choice,other_choice,T,R,P,S"
+ROWS = ["7,1,1,C,D,5,3.5,1,0", "7,1,2,D,D,5,3.5,1,0", "7,10,1,D,C,5,4,1,0", "12,1,1,C,C,5,3.5,1,0"]
+
+
+def read(tmp_path, *lines):
+    path = tmp_path / "choices.csv"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return read_choices(path)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [HEADER, *ROWS],
+        [HEADER, *reversed(ROWS)],
+        [
+            "Study 2",
+            "",
+            "Subject;Match;Round;Move;Partner choice;Payoff T;Payoff R;Payoff P;Payoff S",
+            *(
+                row.replace(",", ";").replace(".", ",").replace("C", "Cooperate").replace("D", "d")
+                for row in ROWS
+            ),
+        ],
+    ],
+)
+def test_a_table_reads_the_same_however_it_is_saved(tmp_path, lines):
+    [group] = read(tmp_path, *lines)
+    assert [player.code for player in group.players] == ["7", "12"] and not group.notices
+    trials = group.analysed[0]
+    assert (trials.moves.tolist(), trials.replies.tolist()) == ([0, 1, 1], [1, 1, 0])
+    assert trials.new_partner.tolist() == [True, False, True]
+    assert trials.payoffs[:, 1].tolist() == [3.5, 3.5, 4]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("7,1,3,1,D,5,3,1,0", "line 6: choice is '1'. Write C"),
+        ("7,1,3,C,,5,3,1,0", "line 6: opponent_choice is empty"),
+        ("7,1,2,C,D,5,3,1,0", "line 6: this participant has the same trial on line 3"),
+        ("7,1,3,C,D,3,5,1,0", "T > R > P > S"),
+        ("7,1,3,C,D,5,3,1,-1", "none may be below 0"),
+        ("7,1,3,C,D,5e9,3,1,0", "another unit"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, row, message):
+    with pytest.raises(PlaylabError, match=message):
+        read(tmp_path, HEADER, *ROWS, row)
+
+
+def test_a_column_of_one_code_is_refused(tmp_path):
+    with pytest.raises(PlaylabError, match="line 2002: a participant may have 2,000 games"):
+        read(tmp_path, HEADER, *ROWS[:1] * 2001)
+
+
+def test_a_missing_column_is_named(tmp_path):
+    with pytest.raises(PlaylabError, match="opponent_choice"):
+        read(tmp_path, HEADER.replace("other_choice", "note"), *ROWS)
+
+
+def test_missing_trials_are_pointed_out(tmp_path):
+    [group] = read(tmp_path, HEADER, *ROWS, "7,1,4,C,D,5,3,1,0")
+    assert "1 participant have gaps" in group.notices[0]
+
+
+def test_dal_bo_and_frechettes_data_read_as_published():
+    [group] = read_choices(public_data("dilemma/dal_bo_frechette_2011.csv"))
+    games = np.array([len(trials.moves) for trials in group.analysed])
+    assert (len(games), games.sum()) == (266, 7358)
+    levels, [rates] = cooperation_by_index([group])
+    pooled = np.nansum(rates.T * games, axis=1) / (np.isfinite(rates.T) @ games)
+    assert levels.tolist() == [0.18, 0.39, 0.61] and pooled == approx([0.187, 0.418, 0.672], abs=0.0005)
