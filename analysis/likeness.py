@@ -124,8 +124,8 @@ def _section(
     else:
         section = Section(f"Agents in {version}")
         section.notice(
-            f"Fewer than {FEWEST_PEOPLE} of the included people played this version, on this map and with this "
-            "time limit, so the agents are compared with nobody."
+            f"Fewer than {FEWEST_PEOPLE} of the included people played this version, on this map and "
+            "with this time limit, so the agents are compared with nobody."
         )
         rows = [_row(name, each) for name, each in plays.items()]
     section.paragraph(

@@ -12,8 +12,8 @@ from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.platformer import physics
 from experiment_protocols.platformer.levels import Level
-from experiment_protocols.platformer.log import GameLog
-from experiment_protocols.platformer.replay import Replay
+from experiment_protocols.platformer.log import TICKS_PER_SECOND, GameLog
+from experiment_protocols.platformer.replay import Replay, replay_game
 from experiment_protocols.platformer.versions import Version
 from experiment_protocols.protocol import RULES_VERSION
 from participants_db.records import read_games
@@ -26,30 +26,36 @@ STILL_EVERY = 4  # one resting example in so many shows no motion, so that the c
 _VERTICAL, _HORIZONTAL = physics.UP | physics.DOWN, physics.LEFT | physics.RIGHT
 
 
+class Demonstration(NamedTuple):
+    version: Version
+    log: GameLog
+
+    def replay(self, level: Level) -> Replay:
+        return replay_game(level, self.version, self.log.ticks / TICKS_PER_SECOND, self.log)
+
+
 class Demonstrations(NamedTuple):
     words: str  # whose games these are
-    logs: list[GameLog]
+    games: list[Demonstration]
 
 
-def read_demonstrations(
-    store: Store, level: Level, version: Version, include: Collection[str]
-) -> Demonstrations:
-    """The won games of this map and version: participants' and those of `include`, or else simulated ones."""
-    found: dict[str, list[GameLog]] = {kind: [] for kind in PEOPLE}
+def read_demonstrations(store: Store, level: Level, include: Collection[str]) -> Demonstrations:
+    """The games won on this map: participants' and those of `include`, or else simulated ones.
+
+    All versions count. They share one physics, so any game can be redrawn and rekeyed for any of them.
+    """
+    found: dict[str, list[Demonstration]] = {kind: [] for kind in PEOPLE}
     for session in analysed(list_sessions(store, {"participant", "simulated", *include})):
         settings = session.protocol.platformer
         if settings.level == level and session.rules_version == RULES_VERSION:
-            games = read_games(store, session)
-            alike = [game for game in games if settings.versions[game.game] == version]
-            found[session.kind] += [game.log for game in alike if game.log.outcome == "won"]
+            won = [game for game in read_games(store, session) if game.log.outcome == "won"]
+            found[session.kind] += [Demonstration(settings.versions[game.game], game.log) for game in won]
     if "simulated" not in include and (found["participant"] or found["pilot"]):
         del found["simulated"]
-    counts = [f"{apa.count(len(logs), 'game')} of {PEOPLE[kind]}s" for kind, logs in found.items() if logs]
+    counts = [f"{apa.count(len(won), 'game')} of {PEOPLE[kind]}s" for kind, won in found.items() if won]
     if not counts:
-        raise PlaylabError(
-            f"{store} has no demonstrations: nobody in it won this version on this map. {REMEDY}"
-        )
-    return Demonstrations(apa.listing(counts), [log for logs in found.values() for log in logs])
+        raise PlaylabError(f"{store} has no demonstrations: nobody in it won a game on this map. {REMEDY}")
+    return Demonstrations(apa.listing(counts), [game for won in found.values() for game in won])
 
 
 def examples_of(replay: Replay, version: Version, frames: int, repeat: int, keep_shortcuts: bool) -> Examples:

@@ -15,8 +15,6 @@ from experiment_protocols.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.platformer.replay import Replay, replay_game
 from experiment_protocols.platformer.scripted import log_of_buttons
 
-STICKY = 0.25  # as in the Arcade Learning Environment
-
 
 class Episodes(NamedTuple):
     games: np.ndarray  # [episode, field]: as each one ended

@@ -24,7 +24,7 @@ STEPS_A_VISIT = 8
 KEEP_ACTION = 0.5  # the chance that a random action is that of the step before
 
 DISCOUNT = 0.998
-SLIP = 0.1  # the plan expects this share of random actions, and so keeps its distance from hazards
+SLIP = 0.2  # the plan expects this share of random actions, and so keeps its distance from hazards
 SOFTNESS = 0.0008  # actions within about this share of the best one's value are taught as well
 LESSON_STEPS = 40
 

@@ -63,7 +63,7 @@ class Job(Settings):
 
 
 class Result(Settings):
-    """All tests have sticky actions. Each has `Scale.test_runs` runs, of which so many reached the princess."""
+    """The first three count the runs, out of `Scale.test_runs`, that reached the princess."""
 
     as_people: int  # from the usual start, starting again after a death
     ten_starts: int  # with one life

@@ -3,23 +3,23 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from analysis.agents.demonstrations import Demonstrations, read_demonstrations
+from analysis.agents.demonstrations import Demonstration, Demonstrations, read_demonstrations
 from analysis.agents.job import FROM_DEMONSTRATIONS, Job, usual_view
 from analysis.agents.scales import SCALES, View
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.log import GameLog
 from experiment_protocols.protocol import PlatformerSettings
 from participants_db.store import open_store
 
 
 class Order(NamedTuple):
     job: Job
-    demonstrations: Sequence[GameLog] = ()
+    demonstrations: Sequence[Demonstration] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Planner:
     platformer: PlatformerSettings
     scale: str = "default"
@@ -34,7 +34,7 @@ class Planner:
         view = self.view or usual_view(recipe, scale)
         if view != usual_view(recipe, scale) and recipe not in ("random-starts", *FROM_DEMONSTRATIONS):
             raise PlaylabError(f"The recipe {recipe} has its own input. Leave out --input.")
-        words, logs = self._demonstrations(name) if recipe in FROM_DEMONSTRATIONS else (None, [])
+        words, games = self._demonstrations if recipe in FROM_DEMONSTRATIONS else (None, [])
         job = Job(
             recipe=recipe,
             seed=seed,
@@ -46,10 +46,10 @@ class Planner:
             version_name=name,
             version=self.platformer.versions[name],
             demonstrations=words,
-            demonstrations_digest=zlib.crc32(repr([log.digest for log in logs]).encode()),
-            keep_shortcuts=self.keep_shortcuts and bool(logs),
+            demonstrations_digest=zlib.crc32(repr([game.log.digest for game in games]).encode()),
+            keep_shortcuts=self.keep_shortcuts and bool(games),
         )
-        return Order(job, logs)
+        return Order(job, games)
 
     def _version_name(self, typed: str) -> str:
         names = self.platformer.versions
@@ -58,8 +58,7 @@ class Planner:
                 return name
         raise PlaylabError(f"There is no version {typed!r}. Choose one of {', '.join(names)}.")
 
-    def _demonstrations(self, name: str) -> Demonstrations:
+    @cached_property
+    def _demonstrations(self) -> Demonstrations:
         with open_store(self.db) as store:
-            return read_demonstrations(
-                store, self.platformer.level, self.platformer.versions[name], self.include
-            )
+            return read_demonstrations(store, self.platformer.level, self.include)

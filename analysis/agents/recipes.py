@@ -9,38 +9,38 @@ import numpy as np
 from analysis.agents import rewards
 from analysis.agents.checkpoints import Checkpoints
 from analysis.agents.ddqn import Ddqn, Tutor
-from analysis.agents.demonstrations import examples_of
-from analysis.agents.episodes import STICKY, Episodes, play
+from analysis.agents.demonstrations import Demonstration, examples_of
+from analysis.agents.episodes import Episodes, play
 from analysis.agents.explorer import Archive
 from analysis.agents.imitation import Imitation
 from analysis.agents.job import Job
 from analysis.agents.network import Network, features_of, new_network, up_to
 from analysis.agents.policy import Agent
+from analysis.agents.scales import STICKY
 from analysis.agents.stacks import Examples
 from analysis.agents.stepping import ACTIONS
 from analysis.agents.worlds import MINI_GAMES, level_named
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.platformer import physics
 from experiment_protocols.platformer.levels import ENEMY, FIRE_PIT, LADDER, TILE, Level
-from experiment_protocols.platformer.log import TICKS_PER_SECOND, GameLog
-from experiment_protocols.platformer.replay import replay_game
+from experiment_protocols.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.seeds import derive
 
 WALKING_REWARD = 0.03  # for the change between frames in a step's walk; an ending earns 1 or -1
-JUMP_COST = 0.12
+JUMP_COST = 0.2
 MINI_GAME_S = 8
 LEARNED_SHARE = 0.8
 TUTOR_RUNS = 8
 EXPLORERS = 512
 LESSONS_AN_UPDATE = 50
-TEMPERATURE = 0.3
+TEMPERATURE = 0.2
 
 
 @dataclass
 class Training:
     job: Job
     checkpoints: Checkpoints
-    demonstrations: Sequence[GameLog] = ()
+    demonstrations: Sequence[Demonstration] = ()
     notes: list[str] = field(default_factory=list)
 
     def seed(self, *purpose: str) -> int:
@@ -58,9 +58,12 @@ class Training:
         self, agent: Agent, *more_terms: rewards.Term, random_starts: bool = False, tutor: Tutor | None = None
     ) -> Ddqn:
         """Trains the agent's network in the whole game, with the thesis's reward."""
-        env = self.job.games(self.job.scale.games, random_starts=random_starts)
+        scale, limit_s = self.job.scale, min(self.job.time_limit_s, self.job.scale.episode_s)
+        env = self.job.games(
+            scale.games, random_starts=random_starts, sticky=scale.sticky, time_limit_s=limit_s
+        )
         terms = _movement(self.job), rewards.ending(), *more_terms
-        learner = Ddqn(agent, rewards.VectorRewarded(env, *terms), self.job.scale, self.seed("ddqn"), tutor)
+        learner = Ddqn(agent, rewards.VectorRewarded(env, *terms), scale, self.seed("ddqn"), tutor)
         self.checkpoints.train("ddqn", learner)
         agent["network"] = learner.network
         return learner
@@ -72,10 +75,7 @@ class Training:
 
     def clone(self) -> Network:
         job, scale = self.job, self.job.scale
-        replays = (
-            replay_game(job.level, job.version, log.ticks / TICKS_PER_SECOND, log)
-            for log in self.demonstrations
-        )
+        replays = (game.replay(job.level) for game in self.demonstrations)
         parts = [
             examples_of(replay, job.version, scale.frames, scale.repeat, job.keep_shortcuts)
             for replay in replays
@@ -122,6 +122,7 @@ def clone_features(training: Training) -> Agent:
 def jump_only(training: Training) -> Agent:
     agent = training.new_agent("ddqn", choices=2)
     agent["steering"] = training.clone()
+    agent["network"] |= up_to(agent["steering"], "hidden")
     training.reinforce(agent, rewards.jumping(JUMP_COST))
     return agent
 
@@ -130,7 +131,7 @@ def tutor(training: Training) -> Agent:
     job, cloned, agent = training.job, training.clone(), training.new_agent("ddqn")
     agent["network"] |= up_to(cloned, "hidden")
     longest_s = min(
-        job.time_limit_s, min(log.ticks for log in training.demonstrations) / TICKS_PER_SECOND * 1.5
+        job.time_limit_s, min(game.log.ticks for game in training.demonstrations) / TICKS_PER_SECOND * 1.5
     )
     trial = job.games(TUTOR_RUNS, sticky=STICKY, time_limit_s=longest_s)
 
@@ -179,7 +180,9 @@ def learn_mini_game(training: Training, name: str) -> tuple[Network, float]:
     job, level = training.job, level_named(name)
     scale = job.scale.model_copy(update={"steps": job.scale.mini_game_steps})
     terms, passed = _lesson(name, level, scale.repeat)
-    env = rewards.VectorRewarded(job.games(scale.games, level=level, time_limit_s=MINI_GAME_S), *terms)
+    env = rewards.VectorRewarded(
+        job.games(scale.games, level=level, time_limit_s=MINI_GAME_S, sticky=scale.sticky), *terms
+    )
     learner = Ddqn(training.new_agent(name), env, scale, training.seed(name))
     training.checkpoints.train(name, learner)
     test = job.games(scale.test_runs, level=level, time_limit_s=MINI_GAME_S, sticky=STICKY)
@@ -196,7 +199,10 @@ def _lesson(
         top = level.find(LADDER)[0].row * TILE
         return [rewards.climbing(WALKING_REWARD)], lambda episodes: episodes.highest <= top
     beyond = level.find(ENEMY + FIRE_PIT)[-1].feet[0] + TILE
-    return [rewards.ending(), rewards.passing(beyond)], lambda episodes: episodes.games[:, physics.X] > beyond
+    return [
+        rewards.ending(),
+        rewards.passing(level.start[0], beyond),
+    ], lambda episodes: episodes.games[:, physics.X] >= beyond
 
 
 def _movement(job: Job) -> rewards.Term:

@@ -13,10 +13,10 @@ HEADER = (
     *("In the air (%)", "Ladder jumps", "CPU (s)", "Wall (s)"),
 )
 NOTE = (
-    "Each seed plays {runs} runs of each test, with sticky actions. Finishes: from the usual start, starting "
-    "again after each death as people do. Ten starts: with one life. No hazards: from the ten starts, on a map "
-    "that the agent never saw. Brackets hold the worst and the best seed. Time is the median of the finished "
-    "games, and CPU and wall time are those of one training."
+    "Each seed plays {runs} runs of each test, with sticky actions. Finishes: from the usual start, "
+    "starting again after each death as people do. Ten starts: with one life. No hazards: from the ten "
+    "starts, on a map that the agent never saw. Brackets hold the worst and the best seed. Time is the "
+    "median of the finished games, and CPU and wall time are those of one training."
 )
 
 

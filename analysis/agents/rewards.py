@@ -41,9 +41,13 @@ def jumping(cost: float) -> Term:
     return lambda before, actions, after: -cost * (actions >= WITH_SPACE)
 
 
-def passing(x: int) -> Term:
-    """1 for getting to the right of `x`, which is taken back on return."""
-    return lambda before, actions, after: 1.0 * (after[:, physics.X] > x) - (before[:, physics.X] > x)
+def passing(left: int, right: int) -> Term:
+    """1 for getting from one x to the other, paid pixel by pixel and taken back on return."""
+
+    def share(games: np.ndarray) -> np.ndarray:
+        return np.interp(games[:, physics.X], (left, right), (0, 1))
+
+    return lambda before, actions, after: share(after) - share(before)
 
 
 def climbing(reward: float) -> Term:

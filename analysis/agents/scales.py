@@ -6,6 +6,7 @@ from typing import Any, Literal
 from experiment_protocols.settings import Settings
 
 View = Literal["crop", "screen"]
+STICKY = 0.25  # as in the Arcade Learning Environment
 
 
 class Scale(Settings):
@@ -20,12 +21,14 @@ class Scale(Settings):
     # Double DQN. All periods count steps of the environment.
     steps: int
     mini_game_steps: int
+    episode_s: int  # or the protocol's limit, if that is less
     games: int  # played side by side
     learning_rate: float
     batch: int
+    sticky: float  # while learning; without it, a jump is learnt for the last possible tick
     discount: float = 0.9
     target_period: int = 2000
-    memory: int = 20_000
+    memory: int
     update_period: int = 4
     last_epsilon: float = 0.05
 
@@ -56,12 +59,15 @@ SCALES = {
         repeat=4,
         steps=120_000,
         mini_game_steps=40_000,
+        episode_s=60,
         games=16,
+        memory=100_000,
         learning_rate=3e-4,
         batch=32,
+        sticky=STICKY,
         clone_updates=16_000,
         explorer_steps=8_000_000,
-        distil_updates=20_000,
+        distil_updates=30_000,
         test_runs=100,
     ),
     # The thesis gives no length for a run, so the numbers of steps and updates are ours.
@@ -74,9 +80,12 @@ SCALES = {
         repeat=1,
         steps=1_000_000,
         mini_game_steps=200_000,
+        episode_s=300,
         games=1,
+        memory=20_000,
         learning_rate=1e-4,
         batch=20,
+        sticky=0,
         clone_updates=50_000,
         explorer_steps=16_000_000,
         distil_updates=50_000,

@@ -1,5 +1,6 @@
 """A trained agent's video, and the picture of what its filters make of a frame."""
 
+import os
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -26,6 +27,8 @@ FILTERS_SHOWN = 8
 
 def show(folder: Path) -> Replay:
     """Lets the agent play one game as a person would, and writes the video and the filters' picture."""
+    # Otherwise ffmpeg is started through a fork, which can deadlock beside JAX's threads.
+    os.environ["IMAGEIO_FFMPEG_NO_PREVENT_SIGINT"] = "1"
     job, agent = load_agent(folder)
     env = job.games(1, **AS_PEOPLE)
     replay = play(agent, env, job.scale.frames, derive(job.seed, "video")).replay(0, env.setting)

@@ -9,11 +9,12 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from analysis.agents.checkpoints import Checkpoints
-from analysis.agents.episodes import STICKY, play
+from analysis.agents.episodes import play
 from analysis.agents.job import RUN_FILE, Job, Result, Run
 from analysis.agents.planning import Order
 from analysis.agents.policy import Agent
 from analysis.agents.recipes import RECIPES, Training
+from analysis.agents.scales import STICKY
 from analysis.agents.worlds import MINI_GAMES
 from analysis.progress import progress
 from experiment_protocols.errors import PlaylabError

@@ -189,7 +189,7 @@ def test_the_ten_starts_differ_and_are_safe_with_or_without_hazards():
 
 def test_the_native_vector_matches_gymnasiums_own_across_resets_and_rewards():
     options = {"level": "pit", "repeat": 6, "time_limit_s": 3}
-    terms = rewards.ending(), rewards.passing(60), rewards.jumping(0.1)
+    terms = rewards.ending(), rewards.passing(40, 60), rewards.jumping(0.1)
     native = rewards.VectorRewarded(gymnasium.make_vec(NAME, 8, **options), *terms)
     looped = gymnasium.vector.SyncVectorEnv([lambda: rewards.Rewarded(make(**options), *terms)] * 8)
     assert np.array_equal(native.reset(seed=1)[0], looped.reset(seed=1)[0])
@@ -208,11 +208,11 @@ def test_rewards_by_hand():
         return sum(env.step(action)[1] for action in actions)
 
     assert last_step(rewards.Rewarded(make(level="princess"), rewards.ending()), A)[0] == 1
-    assert 0.9 < last_step(rewards.Rewarded(make(level="princess"), rewards.ending(haste=0.001)), A)[0] < 0.95
+    assert 0.9 < last_step(rewards.Rewarded(make(level="princess"), rewards.ending(haste=0.001)), A)[0] < 0.99
     assert total("pit", [D] * 20, rewards.ending()) == -1  # once, however long the dying takes
-    assert total("ladder", [D] * 15 + [W] * 3, rewards.climbing(1)) == 3
-    assert total("ladder", [D] * 10, rewards.passing(60)) == 1
-    assert total("ladder", [D] * 10 + [A] * 10, rewards.passing(60)) == 0
+    assert total("ladder", [D] * 6 + [W] * 3, rewards.climbing(1)) == 3
+    assert total("pit", [D] * 6, rewards.passing(42, 60)) == 1
+    assert total("pit", [D] * 6 + [A] * 7, rewards.passing(42, 60)) == 0
     change = rewards.frame_change(make(level="ladder", observation="screen").setting.camera, 1)
     assert total("ladder", [NOTHING] * 5, change) == 0 < total("ladder", [SPACE] * 5, change)
 

@@ -1,0 +1,27 @@
+"""A map so small that agents learn it in seconds: a pit, an enemy and a ladder."""
+
+from experiment_protocols.protocol_files import load_protocol
+
+TINY_MAP = """\
+#..................#
+#..................#
+#..................#
+#........P.........#
+################H###
+#...............H..#
+#...............H..#
+#...............H..#
+#.S........E....H..#
+######^^############
+"""
+
+
+def tiny_protocol_file(folder):
+    (folder / "tiny.txt").write_text(TINY_MAP, encoding="utf-8")
+    text = 'tasks = ["platformer"]\n[platformer]\nmap = "tiny.txt"\ntime_limit_s = 30\nplay = ["OG", "RG"]\n'
+    (folder / "tiny.toml").write_text(text, encoding="utf-8")
+    return folder / "tiny.toml"
+
+
+def tiny_protocol(folder):
+    return load_protocol(tiny_protocol_file(folder))
