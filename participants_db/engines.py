@@ -11,6 +11,7 @@ from typing import Literal
 from sqlalchemy import URL, Engine, create_engine, exc, make_url
 from sqlalchemy.pool import QueuePool
 
+from experiment_protocols.errors import missing_extra
 from participants_db.errors import DamagedStore, StoreError
 
 BUSY_WAIT_S = 5.0
@@ -80,9 +81,7 @@ def server_engine(url: URL) -> Engine:
             hide_parameters=True,
         )
     except ImportError:
-        raise StoreError(
-            'PostgreSQL needs a driver. In Playlab\'s folder, run `pip install ".[postgres]"`.'
-        ) from None
+        raise missing_extra("PostgreSQL", "postgres") from None
 
 
 def _strict_json(value: object) -> str:

@@ -12,7 +12,7 @@ from app.trackers import iohub_bridge
 from app.trackers.device import READ_WAIT_S, Device, Surroundings, raw_samples
 from app.trackers.spec import TrackerSpec
 from app.trackers.timeline import Reading, Timeline
-from experiment_protocols.errors import PlaylabError
+from experiment_protocols.errors import PlaylabError, missing_extra
 
 PLUG_INS = {
     "mouse": ("eyetracker.hw.mouse.EyeTracker", "psychopy-lib"),
@@ -92,7 +92,7 @@ def _device_class(name: str) -> str:
     try:
         metadata.version(package)
     except metadata.PackageNotFoundError:
-        raise PlaylabError(f"The tracker iohub:{name} needs its plug-in. Install {package}.") from None
+        raise missing_extra(f"The tracker iohub:{name}", name.lower()) from None
     return device_class
 
 

@@ -10,7 +10,7 @@ from app.trackers.device import READ_WAIT_S, Device, Surroundings
 from app.trackers.lsl_channels import Channel, GazeChannels
 from app.trackers.spec import TrackerSpec
 from app.trackers.timeline import Reading, Timeline
-from experiment_protocols.errors import PlaylabError
+from experiment_protocols.errors import PlaylabError, missing_extra
 
 SEARCH_S = 1.3
 SECOND_ANSWER_S = 0.1
@@ -26,7 +26,7 @@ class Lsl(Device):
         try:
             import pylsl
         except (ImportError, RuntimeError) as error:
-            raise PlaylabError("Lab Streaming Layer is not installed. Install playlab[lsl].") from error
+            raise missing_extra("Lab Streaming Layer", "lsl") from error
         self._lsl = pylsl
 
     def open(self) -> Timeline:
