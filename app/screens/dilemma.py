@@ -52,7 +52,8 @@ class DilemmaTask:
         if not match.finished:
             self._window.prepare(self._view.trial(match.payoffs, match.total_points))
         duration_ms = 1000 * match.settings.feedback_s
-        self._due_ms = self._pages.hold_from(onset_ms, duration_ms) + duration_ms
+        # A flip waits for the monitor's next refresh, so it must be asked for before the one that is meant.
+        self._due_ms = self._pages.hold_from(onset_ms, duration_ms - FRAME_MS / 2) + duration_ms
 
     def _decision(self) -> tuple[int, Timing, list[Look]]:
         match, layout = self._match, self._view.layout

@@ -80,6 +80,7 @@ def _label(label: Label) -> Patch:
     for number, line in enumerate(lines):
         pen.text((x, round(first_baseline + number * pitch)), line, 255, font(size, label.bold), anchor)
     left, top, right, bottom = ink.getbbox() or (0, 0, 1, 1)
+    right, bottom = right + 1, bottom + 1  # PsychoPy takes a picture one pixel wide for a 1D texture
     image = Image.new("RGBA", (right - left, bottom - top), label.colour)
     image.putalpha(ink.crop((left, top, right, bottom)))
     return Box(box.left + left, box.top + top, *image.size), image

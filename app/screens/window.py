@@ -9,6 +9,7 @@ from typing import Self
 
 import pyglet
 from psychopy import logging, visual
+from pyglet import gl
 from pyglet.window import key, mouse
 
 from app.clock import Clock
@@ -18,6 +19,7 @@ from app.screens.painting import patch
 from app.screens.scene import BACKGROUND, Scene, Shape, Size
 from experiment_protocols.errors import PlaylabError
 
+_MOVE_S = 3
 _KEYS: dict[int, KeyName] = {
     key.ENTER: "enter",
     key.NUM_ENTER: "enter",
@@ -51,6 +53,7 @@ class Window:
         self.screen, self.windowed = screen, windowed
         self.clock = Clock()
         self.scene: Scene = ()
+        self._prepared: Scene | None = None
         self.pointer: tuple[int, int] | None = None
         self._inputs: deque[Input] = deque()
         self._uncovered = self._pointer_hidden = False
@@ -88,6 +91,9 @@ class Window:
             autoLog=False,
         )
         handle = self._handle = self._window.winHandle
+        self._is_open = True
+        if sys.platform == "linux" and not self.windowed:
+            self._settle_on(screen)
         self.size: Size = int(self._window.frameBufferSize[0]), int(self._window.frameBufferSize[1])
         # A Retina screen reports the pointer in points and draws in pixels.
         self._scale = self.size[0] / handle.width
@@ -95,26 +101,29 @@ class Window:
         handle.push_handlers(self)
         handle.set_mouse_visible(True)
         handle.activate()
-        self._is_open = True
 
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
             self._stimulus.cache_clear()
             self._inputs.clear()
-            self.pointer = None
+            self.pointer = self._prepared = None
             self._window.close()
 
     def prepare(self, scene: Scene) -> None:
-        """Makes the textures ahead, so that showing the scene takes only a flip."""
-        for shape in scene:
-            self._stimulus(shape)
+        """Draws the scene out of sight, so that showing it takes only a flip."""
+        if self._prepared is not None:
+            self._window.clearBuffer()
+        for stimulus in [self._stimulus(shape) for shape in scene]:
+            stimulus.draw()
+        gl.glFlush()
+        self._prepared = scene
 
     def show(self, scene: Scene) -> float:
         """Returns the onset: the moment the flip was done."""
-        self.scene, self._uncovered = scene, False
-        for stimulus in [self._stimulus(shape) for shape in scene]:
-            stimulus.draw()
+        if scene != self._prepared:
+            self.prepare(scene)
+        self.scene, self._prepared, self._uncovered = scene, None, False
         self._window.flip()
         return self.clock.now()
 
@@ -136,6 +145,27 @@ class Window:
         """Drops what was done before the scene could be seen. A wish to stop is kept."""
         self._handle.dispatch_events()
         self._inputs = deque(event for event in self._inputs if event[1:] == ("escape",))
+
+    def _settle_on(self, screen: pyglet.canvas.Screen) -> None:
+        """Some X window managers open every full-screen window on the first monitor."""
+        handle, corner = self._handle, (screen.x, screen.y)
+        if handle.get_location() == corner:
+            return
+        handle.set_location(*corner)
+        deadline = time.monotonic() + _MOVE_S
+        while handle.get_location() != corner:
+            if time.monotonic() > deadline:
+                self.close()
+                raise PlaylabError(
+                    f"The desktop keeps the window off screen {self.screen}. "
+                    "Make that monitor the primary one, and choose screen 0."
+                )
+            time.sleep(0.01)
+        # pyglet ignores a full-screen window's new size, and has no public way to be told.
+        handle._width, handle._height = screen.width, screen.height
+        handle._update_view_size()
+        handle.dispatch_events()
+        self._window.viewport = self._window.scissor = (0, 0, screen.width, screen.height)
 
     def _new_stimulus(self, shape: Shape) -> visual.ImageStim:
         box, pixels = patch(shape)

@@ -1,6 +1,8 @@
 """The "Sessions" and "Input and screens" faults, met in the real PsychoPy window."""
 
+import shutil
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
@@ -16,6 +18,7 @@ from experiment_protocols.station import Station
 from participants_db.enrolment import Enrolment, enrol
 from participants_db.preferences import confirm_station
 from participants_db.recorder import ask_session
+from participants_db.records import read_gaze
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store
 from tests.support.display import wait_for, x_display
@@ -119,6 +122,35 @@ def test_covered_payoffs_show_under_the_pointer_and_export_as_looks(display, tmp
     with open_study(lab.db, ["pilot"]) as study:
         looks = study["aoi_looks"].query("fixations > 0")
         assert dict(zip(looks["aoi"], looks["fixations"], strict=True)) == {"Ts": 2, "Rs": 1, "Pc": 1}
+
+
+@pytest.mark.skipif(
+    not (shutil.which("openbox") and shutil.which("xrandr")), reason="needs openbox and xrandr"
+)
+def test_clicks_aois_and_gaze_agree_on_a_second_monitor(tmp_path):
+    monitors = [("*first", "800/200x600/150+0+0", "screen"), ("second", "1024/270x768/200+800+0", "none")]
+    with x_display((1824, 768)) as display:
+        for monitor in monitors:
+            subprocess.run(
+                ["xrandr", "--setmonitor", *monitor], env=display.env, check=True, capture_output=True
+            )
+        subprocess.Popen(["openbox"], env=display.env, stderr=subprocess.DEVNULL)  # it ends with its display
+        wait_for(
+            lambda: not subprocess.call(["xdotool", "get_desktop"], env=display.env), "the window manager"
+        )
+        with pilot(display, tmp_path, "", "--screen", "1", "--tracker", "mouse") as lab:
+            lab.origin = (800, 0)
+            lab.choose(1, 2)
+            lab.next_event("trial_onset", trial=2)
+            box = lab.record().aois["Pc"]
+            inside = box.grown(-box.width // 3)
+            assert display.shows(inside._replace(left=inside.left + 800))
+    record = lab.record()
+    with open_store(lab.db) as store:
+        last = read_gaze(store, record.session).samples[-1]
+    assert (record.session.geometry.width_px, record.session.geometry.height_px) == (1024, 768)
+    assert (last["x_px"], last["y_px"]) == record.trials[0].timing[2:]
+    assert record.trials[0].timing[2:] == pytest.approx(record.aois["move_2"].centre, abs=1)
 
 
 def test_the_start_screen_refuses_a_taken_code_and_frees_a_drop_outs_order(display, tmp_path):
