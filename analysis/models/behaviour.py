@@ -21,7 +21,7 @@ from experiment_protocols.dilemma.payoffs import COOPERATE
 
 _ERROR_BARS = "Bars show one standard error."
 _T_HEADER = ("t", "df", "p", "d", "Welch's p")
-_PAIR_NAMES = [f"{PAYOFF_AOIS[first]}–{PAYOFF_AOIS[second]}" for first, second in OWN_PAIRS]
+_PAIR_NAMES = [f"{PAYOFF_AOIS[first]}↔{PAYOFF_AOIS[second]}" for first, second in OWN_PAIRS]
 
 
 def describe_behaviour(section: Section, groups: Sequence[Group]) -> None:
@@ -58,6 +58,10 @@ def _name(group: Group) -> str:
     return group.model.title if group.model else f"{group.noun.capitalize()}s"
 
 
+def _title(subject: str, groups: Sequence[Group]) -> str:
+    return f"{subject}: {' and '.join(map(_name, groups))}"
+
+
 def _legend(group: Group) -> str:
     return f"{_name(group)} (simulated)" if group.model else _name(group)
 
@@ -70,7 +74,7 @@ def _cooperation(section: Section, groups: Sequence[Group]) -> None:
         style.plot_means(axes, levels, table, series, _legend(group))
     axes.set(xlabel="Cooperation index", ylabel="Cooperation rate", ylim=(-0.02, 1.02), xticks=levels)
     axes.legend(loc="best")
-    section.figure("model-cooperation", figure, "The model's cooperation by index", _ERROR_BARS)
+    section.figure("model-cooperation", figure, _title("Cooperation by index", groups), _ERROR_BARS)
     _means(section, "Cooperation rate", ["Index", *map(apa.number, levels)], groups, rates)
     with section.attempt("The ANOVA on cooperation"):
         _anova(section, rates)
@@ -79,6 +83,7 @@ def _cooperation(section: Section, groups: Sequence[Group]) -> None:
 def _anova(section: Section, rates: Sequence[Floats]) -> None:
     complete = [~np.isnan(table).any(axis=1) for table in rates]
     require(complete[0].any(), "nobody met every index")
+    require(min(map(np.sum, complete)) > 1, "a group has fewer than two members who met every index")
     group_of = np.repeat(np.arange(len(rates)), list(map(len, rates))) if len(rates) > 1 else None
     anova = repeated_measures_anova(np.concatenate(rates), group_of)
     by_index = f"cooperation {apa.differed(anova.within[anova.correction].p)} by index, "
@@ -98,7 +103,7 @@ def _anova(section: Section, rates: Sequence[Floats]) -> None:
             else f"Overall they could not be compared, because {anova.not_computed['between']}.",
             "A test that finds no difference does not show that the model is right.",
         )
-        rows = apa.anova_rows(anova, "Index", "People or model")
+        rows = apa.anova_rows(anova, "Index", "Group")
         section.table("Mixed ANOVA on cooperation", apa.ANOVA_HEADER, rows, apa.sphericity(anova), 2)
 
 
@@ -114,7 +119,7 @@ def _looks(section: Section, groups: Sequence[Group]) -> None:
         )
     tables, names = [table[:, :shown] for table in looks], PAYOFF_AOIS[:shown]
     figure = _bars(groups, tables, names, "Payoff", "Looks per game")
-    section.figure("model-looks", figure, "The model's looks by zone", f"{_ERROR_BARS} {AOI_KEY}")
+    section.figure("model-looks", figure, _title("Looks by zone", groups), f"{_ERROR_BARS} {AOI_KEY}")
     _means(section, "Looks per game", ["Zone", *names], groups, tables)
 
 
@@ -125,7 +130,7 @@ def _transitions(section: Section, groups: Sequence[Group]) -> None:
         section.sentences(f"{_name(group)} made {apa.number(np.nanmean(table.sum(axis=1)))} a game.")
     figure = _bars(groups, tables, _PAIR_NAMES, "Pair of payoffs", "Transitions per game")
     note = f"Both directions are added. {_ERROR_BARS}"
-    section.figure("model-transitions", figure, "The model's transitions between own payoffs", note)
+    section.figure("model-transitions", figure, _title("Transitions between own payoffs", groups), note)
     _means(section, "Transitions per game", ["Pair", *_PAIR_NAMES], groups, tables)
 
 

@@ -13,7 +13,7 @@ from analysis.models.runs import PAPER_RUNS, run_seeds, simulate, simulate_yoked
 from analysis.models.stored import read_groups
 from analysis.parallel import Pool, open_pool
 from analysis.report.blocks import Section
-from analysis.statistics import NotComputable, apa
+from analysis.statistics import apa
 from analysis.statistics.means import holm, paired_t
 from analysis.study import Study
 
@@ -86,7 +86,7 @@ def describe_predictions(section: Section, group: Group, how: Comparison) -> Non
     section.heading("Prediction of held-out choices")
     with section.attempt("The prediction of held-out choices"):
         predictions = compare_predictions(group, how.pool, how.seed)
-        best, gaps = predictions[0], _gaps(predictions)
+        best = predictions[0]
         section.paragraph(
             f"The last {HELD_OUT_SHARE:.0%} of each {group.noun}'s analysed games were held out:",
             f"{apa.count(sum(map(len, best.chances)), 'choice')} by",
@@ -103,7 +103,7 @@ def describe_predictions(section: Section, group: Group, how: Comparison) -> Non
                 f"{each.accuracies.mean():.1%}",
                 *gap,
             ]
-            for each, gap in zip(predictions, gaps, strict=True)
+            for each, gap in zip(predictions, _gaps(section, predictions), strict=True)
         )
         note = (
             f"Means over {group.noun}s. Log loss is in nats a choice: lower is better, and a coin toss "
@@ -114,15 +114,15 @@ def describe_predictions(section: Section, group: Group, how: Comparison) -> Non
         section.table("Held-out prediction", header, rows, note)
 
 
-def _gaps(predictions: Sequence[Prediction]) -> list[list[str]]:
+def _gaps(section: Section, predictions: Sequence[Prediction]) -> list[list[str]]:
+    """Each model's gap to the best, with its interval and p."""
     best, *others = (prediction.losses for prediction in predictions)
-    try:
+    tested = [[apa.ABSENT] * 2] * len(others)
+    with section.attempt("The tests of the gaps between models"):
         tests = [paired_t(losses, best) for losses in others]
-    except NotComputable:
-        return [["", "", ""], *([apa.number((each - best).mean(), 3), *[apa.ABSENT] * 2] for each in others)]
-    adjusted = holm([test.p for test in tests])
-    cells = zip(tests, adjusted, strict=True)
-    return [
-        ["", "", ""],
-        *([apa.number(t.difference, 3), apa.interval(t.ci95, 3), apa.p_cell(p)] for t, p in cells),
-    ]
+        adjusted = holm([test.p for test in tests])
+        tested = [
+            [apa.interval(test.ci95, 3), apa.p_cell(p)] for test, p in zip(tests, adjusted, strict=True)
+        ]
+    gaps = [apa.number((losses - best).mean(), 3) for losses in others]
+    return [["", "", ""], *([gap, *cells] for gap, cells in zip(gaps, tested, strict=True))]

@@ -114,10 +114,9 @@ def fit(args: argparse.Namespace) -> None:
             rows += estimates.estimate_rows(group, fitted)
             if not args.out:
                 estimates.describe_individuals(sections[-1], group, fitted)
-    print(printing.as_text(sections))
     if args.out:
         printing.write_rows(args.out, rows)
-        print(f"\nWrote {args.out}")
+    print(printing.as_text(sections) + (f"\n\nWrote {args.out}" if args.out else ""))
 
 
 def compare(args: argparse.Namespace) -> None:
@@ -248,7 +247,8 @@ def _show(args: argparse.Namespace, title: str, sections: "list[Section]") -> No
     from analysis.models.printing import as_text
     from analysis.report.page import write_page
 
+    # Files come before printing, which a closed pipe would cut short.
+    written = write_page(args.out, title, sections, args.overwrite) if args.out else None
     print(as_text(sections))
-    if args.out:
-        written = write_page(args.out, title, sections, args.overwrite)
+    if written:
         print(f"\nWrote {written.page}, and its figures as SVG and PNG in {written.figures_folder}")

@@ -132,7 +132,9 @@ def test_one_command_fits_and_compares_on_a_store(playlab, people, tmp_path):
 def test_the_report_says_what_an_awkward_store_cannot_give():
     with open_study(shared_store(), "pilot,simulated,model") as study:
         said = " ".join(as_text(report_sections(study)).split())
-    assert "could not be computed, because" in said and "nan" not in said.split()
+    assert "ANOVA on cooperation could not be computed, because a group has fewer than two" in said
+    assert "These are from tracker asl, so only the choices of 1 participant" in said
+    assert "gaps between models could not be computed" in said and "nan" not in said.split()
 
 
 def test_a_code_that_looks_like_a_formula_stays_text(playlab, tmp_path):
