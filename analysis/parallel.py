@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import TypeVar
 
 from analysis.progress import progress
-from experiment_protocols.errors import PlaylabError
+from experiment_protocols.errors import PlaylabError, missing_extra
 from experiment_protocols.seeds import derive
 
 Job = TypeVar("Job")
@@ -79,7 +79,7 @@ def _cluster(address: str) -> Iterator[Pool]:
     if not parts or not 0 < int(parts["port"]) < 2**16:
         raise PlaylabError(f"{address[:80]!r} is no scheduler's address. Write it as tcp://HOST:8786.")
     if find_spec("distributed") is None:
-        raise PlaylabError("A cluster needs Dask. Install Playlab's extra `cluster`, or omit --scheduler.")
+        raise missing_extra("A cluster", "cluster")
     import distributed
 
     try:
