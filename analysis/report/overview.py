@@ -10,6 +10,10 @@ from analysis.tables.participants import KINDS, STATUSES
 
 KIND_NAMES = {"participant": "Participants", "pilot": "Pilots", "simulated": "Simulated", "model": "Models"}
 LONGEST_SETTING = 60
+HOW_TO_ADD_MODELS = (
+    "To add the comparison with cognitive models, run `playlab model simulate`, then report with "
+    "--include model."
+)
 
 
 def overview_section(study: Study, tables: Tables) -> Section:
@@ -19,9 +23,8 @@ def overview_section(study: Study, tables: Tables) -> Section:
     people = analysed(study.sessions)
     if "simulated" in kinds:
         section.notice(
-            "This report holds simulated data. Simulated participants are "
-            "scripts: their results show how the "
-            "analysis works, and say nothing about people."
+            "This report holds simulated data. Simulated participants are scripts: their results show how "
+            "the analysis works, and say nothing about people."
         )
     unverified = tables["platformer_games"].query("verified == 0").participant.unique().tolist()
     if unverified:
@@ -36,6 +39,7 @@ def overview_section(study: Study, tables: Tables) -> Section:
         "Anyone who stopped early counts with what they completed; Data quality names them all.",
         "Tests are two-tailed at α = .05, and are not adjusted for their number unless a table says so.",
         "An effect size that cannot be negative has a 90% interval, which matches that α; others have 95%.",
+        HOW_TO_ADD_MODELS if "model" not in kinds and cohorts(study.sessions, "dilemma") else "",
     )
     rows = [
         [name, *(counts[status, kind] for kind in kinds)]
