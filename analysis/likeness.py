@@ -56,8 +56,8 @@ def report_sections(study: Study) -> list[Section]:
         plays = {name: _plays(study, group, game) for name, group in zip(_names(groups), groups, strict=True)}
         theirs = [(cohort, _plays(study, cohort.sessions, game)) for cohort in people]
         comparable = [(cohort, played) for cohort, played in theirs if len(played.won) >= FEWEST_PEOPLE]
-        for against in comparable or [None]:
-            sections.append(_section(game, groups, plays, against))
+        compared = [_section(game, groups, plays, against) for against in comparable]
+        sections += compared or [_section(game, groups, plays, None)]
     return sections
 
 

@@ -22,6 +22,7 @@ KEEP, COLOUR = range(2)  # a sprite's layers: how much of the picture stays, out
 
 # The rows of a lens. The first two are the scene's placement, and the enemies' feet come last.
 _WINDOW, _ENEMIES = 2, 3
+_intrinsic: Any = intrinsic  # its own type leaves out that numba supplies the first argument
 _BYTES, _WORDS = ir.VectorType(ir.IntType(8), SPAN), ir.VectorType(ir.IntType(16), SPAN)
 
 
@@ -76,7 +77,7 @@ def _span(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
     return builder.bitcast(builder.gep(data, [place]), _BYTES.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def _copy_span(typing: Any, target: Any, there: Any, source: Any, here: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pixels = builder.load(_span(context, builder, source, values[2], values[3]), align=1)
@@ -85,7 +86,7 @@ def _copy_span(typing: Any, target: Any, there: Any, source: Any, here: Any) -> 
     return types.void(target, types.intp, source, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def _blend_span(typing: Any, target: Any, there: Any, keep: Any, colour: Any, here: Any) -> Any:
     """target = ((target * keep + 255) >> 8) + colour, which is exact where a sprite is clear or solid."""
 

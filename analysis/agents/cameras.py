@@ -1,6 +1,6 @@
 """What agents observe. A camera turns states into observations, so stored states can be seen again."""
 
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -20,7 +20,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Camera(Protocol):
-    space: Box
+    space: "Box[Any]"
 
     def observe(self, games: np.ndarray) -> np.ndarray:
         """An observation for each row, which starts with a physics state and holds 64-bit integers."""

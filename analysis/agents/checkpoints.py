@@ -78,10 +78,10 @@ class Checkpoints:
     def _resume(self, name: str, learner: Learner) -> int:
         if not self.path(name).exists():
             return 0
-        saved, structure = self.load(name), jax.tree.structure(learner.state)
+        saved, (fresh, structure) = self.load(name), jax.tree.flatten(learner.state)
         with self._reading(name):
-            leaves = [saved["leaves"][str(place)] for place in range(structure.num_leaves)]
-        learner.state = structure.unflatten(leaves)
+            leaves = [saved["leaves"][str(place)] for place in range(len(fresh))]
+        learner.state = jax.tree.unflatten(structure, leaves)
         self._spent, self._began = saved["spent"], _clocks()
         return int(saved["done"])
 

@@ -23,9 +23,7 @@ FIRST_MEMORIES = 1000
 
 
 class Batch(NamedTuple):
-    frames: (
-        Any  # one more than the network takes: all but the last are before the step, all but the first after
-    )
+    frames: Any  # one more than the network takes: it sees all but the last, and then all but the first
     choices: Any
     rewards: Any
     terminated: Any
@@ -100,7 +98,7 @@ class Ddqn:
         state, agent, count = self.state, self._frozen | {"network": self.state["online"]}, self._env.num_envs
         forced, exploring = np.zeros((count, choices_of(agent)), np.float32), rng.random(count) < epsilon
         forced[exploring, rng.integers(choices_of(agent), size=exploring.sum())] = np.inf
-        actions = np.asarray(choose(agent, drawn(self._env.env.setting.camera, state["stacks"]), forced))
+        actions = np.asarray(choose(agent, drawn(self._env.bare.setting.camera, state["stacks"]), forced))
         going = state["games"][:, ENDING] == GOING  # the others only start again in this step
         _, rewards, terminated, _, _ = self._env.step(actions)
         state["games"] = games = self._env.save()
@@ -116,7 +114,7 @@ class Ddqn:
         shape = self._steps_a_round // self._scale.update_period, self._scale.batch
         places = rng.integers(min(self.state["remembered"], self._scale.memory), size=shape)
         stacks, *others = (column[places] for column in self.state["memory"])
-        return Batch(drawn(self._env.env.setting.camera, stacks), *others)
+        return Batch(drawn(self._env.bare.setting.camera, stacks), *others)
 
     def _update_target(self) -> None:
         state = self.state

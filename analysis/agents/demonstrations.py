@@ -21,6 +21,7 @@ from participants_db.sessions import list_sessions
 from participants_db.store import Store
 
 REMEDY = "Record some, or run `playlab simulate --participants 32 --protocol platformer`."
+MOST_GAMES = 1000  # of each kind; the earliest are taken
 FATAL_TICKS = 60  # before a death, in which the keys are taken for a mistake
 STILL_EVERY = 4  # one resting example in so many shows no motion, so that the clone can also set off
 _VERTICAL, _HORIZONTAL = physics.UP | physics.DOWN, physics.LEFT | physics.RIGHT
@@ -50,6 +51,7 @@ def read_demonstrations(store: Store, level: Level, include: Collection[str]) ->
         if settings.level == level and session.rules_version == RULES_VERSION:
             won = [game for game in read_games(store, session) if game.log.outcome == "won"]
             found[session.kind] += [Demonstration(settings.versions[game.game], game.log) for game in won]
+            del found[session.kind][MOST_GAMES:]
     if "simulated" not in include and (found["participant"] or found["pilot"]):
         del found["simulated"]
     counts = [f"{apa.count(len(won), 'game')} of {PEOPLE[kind]}s" for kind, won in found.items() if won]

@@ -38,6 +38,7 @@ class PlatformerEnv(gymnasium.Env):
         self.render_mode, self.metadata = render_mode, _metadata(render_mode, setting)
         self.observation_space, self.action_space = setting.camera.space, Discrete(ACTIONS)
         self._acted = np.zeros(setting.options.repeat, np.uint8)
+        self.restore(setting.new_games(1, np.random.default_rng(0), None))
         self._running = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
@@ -55,7 +56,7 @@ class PlatformerEnv(gymnasium.Env):
         observation = setting.camera.observe(self._games)[0]
         return observation, 0.0, ending == TERMINATED, ending == TRUNCATED, {"state": self._state.copy()}
 
-    def render(self) -> np.ndarray | None:  # type: ignore[override]
+    def render(self) -> np.ndarray | None:
         scene = scene_of(self.setting.level, self.setting.version)
         return scene.draw(self._state) if self.render_mode else None
 
@@ -107,7 +108,7 @@ class PlatformerVectorEnv(VectorEnv):
             self._info(),
         )
 
-    def render(self) -> tuple[np.ndarray, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[np.ndarray, ...] | None:
         scene = scene_of(self.setting.level, self.setting.version)
         return tuple(map(scene.draw, self._games)) if self.render_mode else None
 

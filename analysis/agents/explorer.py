@@ -56,9 +56,7 @@ class Archive:
                 before = env.save()
                 np.add.at(self._visits, cells[going], 1)
                 observations, _, terminated, _, _ = env.step(actions)
-                self._note_removals(
-                    observations, observations[:, physics.REMOVED] & ~before[:, physics.REMOVED]
-                )
+                self._note_removals(before, observations)
                 frames += env.num_envs * env.setting.options.repeat
                 reached = self._note(observations, going & ~terminated)
                 self._steps.append(np.stack([cells * ACTIONS + actions, reached])[:, going].astype(np.int32))
@@ -121,7 +119,8 @@ class Archive:
             (removed & self._enemies_near[row, column], row, column, motion), self._grid
         )
 
-    def _note_removals(self, observations: np.ndarray, enemies: np.ndarray) -> None:
+    def _note_removals(self, before: np.ndarray, observations: np.ndarray) -> None:
+        enemies = observations[:, physics.REMOVED] & ~before[:, physics.REMOVED]
         for game in np.flatnonzero(enemies):
             row, column = observations[game, [physics.Y, physics.X]] // CELL_PIXELS
             rows, columns = (slice(max(at - NEAR_CELLS, 0), at + NEAR_CELLS + 1) for at in (row, column))
@@ -134,10 +133,8 @@ class Archive:
         self._cell_at[new] = self.cells + np.arange(len(new))
         self.cells += len(new)
         if self.cells > len(self._games):
-            self._games, self._visits = (
-                np.pad(self._games, ((0, self.cells), (0, 0))),
-                np.pad(self._visits, (0, self.cells)),
-            )
+            self._games = np.pad(self._games, ((0, self.cells), (0, 0)))
+            self._visits = np.pad(self._visits, (0, self.cells))
         cells = self._cell_at[places]
         self._games[cells[alive]] = self._env.save()[alive]
         return np.where(alive, cells, np.where(observations[:, physics.MODE] == physics.WON, WON, DEAD))

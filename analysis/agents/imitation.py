@@ -15,15 +15,15 @@ from experiment_protocols.platformer.compiled import kernel
 UPDATES_A_ROUND = 8
 BATCH = 64
 PEAK_LEARNING_RATE = 2e-3
-ERASED_GRID = 8
-MOST_ERASED = 0.9
+PATCH_GRID = 8
+MOST_SHUFFLED = 0.9
 
 
 class Imitation:
     def __init__(
-        self, examples: Examples, camera: Camera, updates: int, seed: int, erase: bool = False
+        self, examples: Examples, camera: Camera, updates: int, seed: int, shuffle: bool = False
     ) -> None:
-        self._examples, self._camera, self._erase = examples, camera, erase
+        self._examples, self._camera, self._shuffle = examples, camera, shuffle
         self.rounds = -(-updates // UPDATES_A_ROUND)
         schedule = optax.cosine_onecycle_schedule(self.rounds * UPDATES_A_ROUND, PEAK_LEARNING_RATE, 0.1)
         self._optimiser = optax.adam(schedule)
@@ -40,8 +40,8 @@ class Imitation:
         state, (stacks, chances) = self.state, self._examples
         places = rng.integers(len(stacks), size=(UPDATES_A_ROUND, BATCH))
         frames = drawn(self._camera, stacks[places])
-        if self._erase:
-            erase_patches(frames.reshape(-1, *frames.shape[2:]), int(rng.integers(2**32)))
+        if self._shuffle:
+            shuffle_patches(frames.reshape(-1, *frames.shape[2:]), int(rng.integers(2**32)))
         learner = jax.block_until_ready((state["network"], state["optimiser"]))  # or batches would pile up
         state["network"], state["optimiser"] = self._update(learner, (frames, chances[places]))
 
@@ -55,19 +55,19 @@ class Imitation:
 
 
 @kernel
-def erase_patches(stacks: np.ndarray, seed: int) -> None:
+def shuffle_patches(stacks: np.ndarray, seed: int) -> None:
     """Covers random patches of each stack of crops, but not the player's, with others from the same height.
 
     Floors stay while things vanish and turn up, so a network cannot find its way by any one landmark.
     """
     np.random.seed(seed)
-    side = stacks.shape[2] // ERASED_GRID
+    side = stacks.shape[2] // PATCH_GRID
     for frames in stacks:
-        share, source = MOST_ERASED * np.random.random(), frames.copy()
-        for row, column in np.ndindex(ERASED_GRID, ERASED_GRID):
-            central = abs(2 * row + 1 - ERASED_GRID) <= 1 and abs(2 * column + 1 - ERASED_GRID) <= 3
+        share, source = MOST_SHUFFLED * np.random.random(), frames.copy()
+        for row, column in np.ndindex(PATCH_GRID, PATCH_GRID):
+            central = abs(2 * row + 1 - PATCH_GRID) <= 1 and abs(2 * column + 1 - PATCH_GRID) <= 3
             if not central and np.random.random() < share:
-                other = np.random.randint(ERASED_GRID)
+                other = np.random.randint(PATCH_GRID)
                 for frame in range(len(frames)):
                     for y in range(row * side, (row + 1) * side):
                         for x in range(side):

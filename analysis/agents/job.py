@@ -42,7 +42,7 @@ class Job(Settings):
     @property
     def name(self) -> str:
         """A folder's name. What is as usual is left out."""
-        unusual = [self.view] * (self.view != usual_view(self.recipe, self.scale))
+        unusual: list[str] = [self.view] * (self.view != usual_view(self.recipe, self.scale))
         unusual += ["shortcuts"] * self.keep_shortcuts + [self.scale_name] * (self.scale_name != "default")
         return "-".join([self.recipe, *unusual, self.version_name, str(self.seed)])
 
@@ -52,7 +52,11 @@ class Job(Settings):
 
     def games(self, count: int, **changes: Any) -> PlatformerVectorEnv:
         """An environment as this job's agent sees it."""
-        own = {"level": self.level, "version": self.version, "time_limit_s": self.time_limit_s}
+        own: dict[str, Any] = {
+            "level": self.level,
+            "version": self.version,
+            "time_limit_s": self.time_limit_s,
+        }
         return PlatformerVectorEnv(count, **own | self.scale.view(self.view) | changes)
 
     def fingerprint(self) -> int:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from analysis.agents.demonstrations import Demonstration, Demonstrations, read_demonstrations
 from analysis.agents.job import FROM_DEMONSTRATIONS, Job, usual_view
 from analysis.agents.scales import SCALES, View
+from analysis.agents.worlds import route_starts
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import PlatformerSettings
 from participants_db.store import open_store
@@ -34,6 +35,9 @@ class Planner:
         view = self.view or usual_view(recipe, scale)
         if view != usual_view(recipe, scale) and recipe not in ("random-starts", *FROM_DEMONSTRATIONS):
             raise PlaylabError(f"The recipe {recipe} has its own input. Leave out --input.")
+        if recipe == "explorer" and self.scale == "thesis":
+            raise PlaylabError("The thesis has no explorer, so it has no such scale. Leave out --scale.")
+        route_starts(self.platformer.level)  # the tests need them, and should not fail after the training
         words, games = self._demonstrations if recipe in FROM_DEMONSTRATIONS else (None, [])
         job = Job(
             recipe=recipe,

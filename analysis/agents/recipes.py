@@ -33,6 +33,7 @@ LEARNED_SHARE = 0.8
 TUTOR_RUNS = 8
 EXPLORERS = 512
 LESSONS_AN_UPDATE = 50
+MOST_EXPLORER_STEPS, MOST_LESSONS = 64_000_000, 5_000_000  # however long the run, to bound its memory
 TEMPERATURE = 0.2
 
 
@@ -68,8 +69,8 @@ class Training:
         agent["network"] = learner.network
         return learner
 
-    def imitate(self, name: str, examples: Examples, updates: int, erase: bool = False) -> Network:
-        learner = Imitation(examples, self.job.games(1).setting.camera, updates, self.seed(name), erase)
+    def imitate(self, name: str, examples: Examples, updates: int, shuffle: bool = False) -> Network:
+        learner = Imitation(examples, self.job.games(1).setting.camera, updates, self.seed(name), shuffle)
         self.checkpoints.train(name, learner)
         return learner.network
 
@@ -148,17 +149,20 @@ def tutor(training: Training) -> Agent:
 
 def explorer(training: Training) -> Agent:
     job, scale = training.job, training.job.scale
-    archive = Archive(job.games(EXPLORERS, observation="state", sticky=STICKY), training.seed("archive"))
-    archive.explore(scale.explorer_steps)
+    archive = Archive(
+        job.games(EXPLORERS, observation="state", sticky=STICKY, time_limit_s=3600), training.seed("archive")
+    )
+    archive.explore(min(scale.explorer_steps, MOST_EXPLORER_STEPS))
     if archive.frames_to_princess is None:
         raise PlaylabError("The explorer never found the princess. Give it longer with --length.")
     training.notes.append(
         f"The explorer found the princess after {archive.frames_to_princess:,} frames, "
         f"and {archive.cells:,} cells in all."
     )
-    lessons = archive.lessons(LESSONS_AN_UPDATE * scale.distil_updates, scale.frames)
+    lessons = archive.lessons(min(LESSONS_AN_UPDATE * scale.distil_updates, MOST_LESSONS), scale.frames)
     return Agent(
-        network=training.imitate("policy", lessons, scale.distil_updates, erase=True), temperature=TEMPERATURE
+        network=training.imitate("policy", lessons, scale.distil_updates, shuffle=True),
+        temperature=TEMPERATURE,
     )
 
 
@@ -179,7 +183,7 @@ def learn_mini_game(training: Training, name: str) -> tuple[Network, float]:
     """The network, and the share of runs in which it does what the mini-game asks."""
     job, level = training.job, level_named(name)
     scale = job.scale.model_copy(update={"steps": job.scale.mini_game_steps})
-    terms, passed = _lesson(name, level, scale.repeat)
+    terms, passed = _lesson(name, level)
     env = rewards.VectorRewarded(
         job.games(scale.games, level=level, time_limit_s=MINI_GAME_S, sticky=scale.sticky), *terms
     )
@@ -190,9 +194,7 @@ def learn_mini_game(training: Training, name: str) -> tuple[Network, float]:
     return learner.network, float(passed(episodes).mean())
 
 
-def _lesson(
-    name: str, level: Level, repeat: int
-) -> tuple[list[rewards.Term], Callable[[Episodes], np.ndarray]]:
+def _lesson(name: str, level: Level) -> tuple[list[rewards.Term], Callable[[Episodes], np.ndarray]]:
     if name == "princess":
         return [rewards.ending(haste=0.5 / (MINI_GAME_S * TICKS_PER_SECOND))], lambda episodes: episodes.won
     if name == "ladder":

@@ -1,11 +1,11 @@
 """Rewards, added from outside. A term turns a batch of steps into rewards, and a wrapper sums its terms."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import VectorWrapper
+from gymnasium.vector import VectorEnv, VectorWrapper
 
 from analysis.agents.cameras import Camera
 from analysis.agents.environment import Info, PlatformerEnv, PlatformerVectorEnv
@@ -65,22 +65,20 @@ def _score(terms: tuple[Term, ...], before: np.ndarray, actions: np.ndarray, aft
 
 
 class Rewarded(gymnasium.Wrapper):
-    """Goes directly around a `PlatformerEnv`."""
+    _last: np.ndarray
 
-    env: PlatformerEnv
-
-    def __init__(self, env: PlatformerEnv, *terms: Term) -> None:
+    def __init__(self, env: gymnasium.Env, *terms: Term) -> None:
         super().__init__(env)
-        self._terms = terms
+        self._terms, self.bare = terms, cast(PlatformerEnv, env.unwrapped)
 
     def reset(self, **arguments: Any) -> tuple[np.ndarray, Info]:
         return self._begin(*self.env.reset(**arguments))
 
     def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
-        return self._begin(*self.env.restore(saved))
+        return self._begin(*self.bare.restore(saved))
 
     def save(self) -> np.ndarray:
-        return self.env.save()
+        return self.bare.save()
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, Info]:
         observation, _, terminated, truncated, info = self.env.step(action)
@@ -94,22 +92,22 @@ class Rewarded(gymnasium.Wrapper):
 
 
 class VectorRewarded(VectorWrapper):
-    """Goes directly around a `PlatformerVectorEnv`. The step that only starts a game again earns 0."""
+    """The step that only starts a game again earns 0."""
 
-    env: PlatformerVectorEnv
+    _last: np.ndarray
 
-    def __init__(self, env: PlatformerVectorEnv, *terms: Term) -> None:
+    def __init__(self, env: VectorEnv, *terms: Term) -> None:
         super().__init__(env)
-        self._terms = terms
+        self._terms, self.bare = terms, cast(PlatformerVectorEnv, env.unwrapped)
 
     def reset(self, **arguments: Any) -> tuple[np.ndarray, Info]:
         return self._begin(*self.env.reset(**arguments))
 
     def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
-        return self._begin(*self.env.restore(saved))
+        return self._begin(*self.bare.restore(saved))
 
     def save(self) -> np.ndarray:
-        return self.env.save()
+        return self.bare.save()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         observations, _, terminated, truncated, info = self.env.step(actions)

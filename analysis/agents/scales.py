@@ -34,8 +34,8 @@ class Scale(Settings):
 
     # The clone and the explorer.
     clone_updates: int
-    explorer_steps: int
-    distil_updates: int
+    explorer_steps: int = 8_000_000
+    distil_updates: int = 30_000
 
     test_runs: int
 
@@ -66,8 +66,6 @@ SCALES = {
         batch=32,
         sticky=STICKY,
         clone_updates=16_000,
-        explorer_steps=8_000_000,
-        distil_updates=30_000,
         test_runs=100,
     ),
     # The thesis gives no length for a run, so the numbers of steps and updates are ours.
@@ -87,8 +85,6 @@ SCALES = {
         batch=20,
         sticky=0,
         clone_updates=50_000,
-        explorer_steps=16_000_000,
-        distil_updates=50_000,
         test_runs=10,
     ),
 }

@@ -1,10 +1,12 @@
 """A job from start to end in its folder: training or resuming, the tests, and the agent's file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
+import jax
 import numpy as np
 from filelock import FileLock, Timeout
 
@@ -53,7 +55,12 @@ def train(order: Order, folder: Path, overwrite: bool = False) -> Run:
 
 def train_in_sweep(task: tuple[Order, Path, bool], unused_seed: int) -> Run:
     """A job has its own seed, so that `agent train` gives the same agent as a sweep."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or one worker would take a whole GPU
     return train(*task)
+
+
+def device() -> str:
+    return jax.default_backend().upper()
 
 
 def load_agent(folder: Path) -> tuple[Job, Agent]:

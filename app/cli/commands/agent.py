@@ -11,10 +11,11 @@ from experiment_protocols.errors import PlaylabError
 if TYPE_CHECKING:
     from analysis.agents.planning import Planner
 
-RECIPES = (
+THESIS_RECIPES = (
     *("crop", "screen", "random-starts", "mini-games"),
-    *("clone", "clone-features", "jump-only", "tutor", "explorer"),
+    *("clone", "clone-features", "jump-only", "tutor"),
 )
+RECIPES = (*THESIS_RECIPES, "explorer")
 HOME = Path("agents")
 LONGEST = 1000
 
@@ -69,7 +70,7 @@ def train(args: argparse.Namespace) -> None:
     from analysis.models.printing import as_text
 
     folder = args.out or HOME / order.job.name
-    print(f"Training {order.job.name} in {folder}. If it stops, the same command resumes it.", flush=True)
+    print(f"Training in {folder}, on the {training.device()}. If it stops, run this again.\n", flush=True)
     print(as_text([results.results_section([training.train(order, folder, args.overwrite)])]))
     game = showing.show(folder)
     ending = f"reaches the princess in {game.time_s:.1f} s" if game.outcome == "won" else "does not finish"
@@ -81,7 +82,7 @@ def sweep(args: argparse.Namespace) -> None:
     orders = [
         planner.order(recipe, version, seed)
         for seed in range(1, args.seeds + 1)
-        for recipe in args.recipes or RECIPES
+        for recipe in args.recipes or (RECIPES if args.scale == "default" else THESIS_RECIPES)
         for version in args.versions.split(",")
     ]
 
