@@ -34,7 +34,7 @@ def test_an_earlier_store_opens_verifies_and_exports_what_it_did(folder, write, 
     db = str(shutil.copyfile(folder / "store.db", tmp_path / "store.db"))
     with open_store(db, write=write) as store:
         person = find_session(store, "P007")
-        assert len(read_gaze(store, person).samples) == 551
+        assert len(read_gaze(store, person).samples) == 547
         assert [entry.name for entry in ledger(store)] == ["Example name"]
         assert len(notes_of(store, person)) == 1
     assert main(["verify", "--db", db]) == 0

@@ -1,6 +1,7 @@
 """One participant from the start screen to the export, in real windows, killed once in each task."""
 
 import csv
+import subprocess
 from decimal import ROUND_HALF_UP, Decimal
 
 from app.cli.main import main
@@ -82,6 +83,8 @@ def test_a_session_killed_in_each_task_exports_what_was_clicked_and_typed(tmp_pa
     protocol.write_text(PROTOCOL)
     db.parent.mkdir()
     with x_display(SIZE) as display, LabSession(display, db, "P007").start("run") as lab:
+        # Without a Cyrillic layout, xdotool would lend each letter a key for too short a moment.
+        subprocess.run(["setxkbmap", "us,ru"], env=display.env, check=True)
         fill_in_start_screen(display, protocol)
         lab.press("handover")
         lab.press("consent", "agree")
