@@ -22,7 +22,7 @@ from analysis.tables.participants import KINDS
 from analysis.tables.session_data import SessionData
 from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
-from participants_db.records import Gaze, Record, read_games, read_gaze, read_record
+from participants_db.records import Gaze, Record, read_gaze, read_record
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store, open_store
 
@@ -93,7 +93,7 @@ class Study:
     def replays(self, code: str) -> dict[str, "Replay"]:
         """A session's platformer games by version; `.path` has the player's x and y at every tick."""
         data = self.data(code)
-        return {game.game: data.replay(game) for game in read_games(self.store, data.session)}
+        return {game.game: data.replay(game) for game in data.games}
 
     def require_sessions(self) -> None:
         """Says what the store holds instead, if nothing was selected."""

@@ -100,7 +100,7 @@ def _write_platformer(stem: Path, data: SessionData) -> None:
     write_tsv(stem.with_name(f"{stem.name}_beh.tsv"), games.drop_columns("participant"))
     write_json(stem.with_name(f"{stem.name}_beh.json"), _sidecar("platformer", platformer_games))
     events = _events(keys, {"onset": _seconds(keys["time_ms"]), "duration": pa.repeat(0, len(keys))})
-    for game in data.played.results:
+    for game in data.games:
         if len(run := events.filter(pc.equal(events["game"], game.game))):
             write_tsv(stem.with_name(f"{stem.name}_run-{game.position}_events.tsv"), run)
     if len(keys):

@@ -22,10 +22,18 @@ class AoiMeasures:
     fixations: Floats  # trial, AOI
     dwell_ms: Floats  # trial, AOI
     transitions: Floats  # trial, from AOI, to AOI
-    first_look: Indices
-    last_look: Indices
     valid_share: Floats
     order: Indices  # a row for each look, in order: its trial, and its AOI or NO_AOI
+
+    def first_and_last(self, among: int | None = None) -> tuple[Indices, Indices]:
+        """Each trial's first and last look at any AOI, or at one of the first `among`."""
+        trial, aoi = self.order.T
+        counts = (aoi != NO_AOI) & (aoi < (among or self.fixations.shape[1])) & (self.valid_share[trial] > 0)
+        trial, aoi = trial[counts], aoi[counts]
+        first_look, last_look = np.full((2, len(self.valid_share)), NO_AOI)
+        looked, first, count = np.unique(trial, return_index=True, return_counts=True)
+        first_look[looked], last_look[looked] = aoi[first], aoi[first + count - 1]
+        return first_look, last_look
 
 
 def aoi_at(x_px: ArrayLike, y_px: ArrayLike, aois: Mapping[str, Box]) -> Indices:
@@ -109,12 +117,7 @@ def _tally(visits: _Visits, aoi_count: int, valid_share: Floats) -> AoiMeasures:
     transitions = np.zeros((trials, aoi_count, aoi_count))
     np.add.at(transitions, (visits.trial[direct], visits.aoi[direct], visits.aoi[direct + 1]), 1)
 
-    first_look, last_look = np.full((2, trials), NO_AOI)
-    looked, first, count = np.unique(trial, return_index=True, return_counts=True)
-    first_look[looked], last_look[looked] = aoi[first], aoi[first + count - 1]
-
     missing = valid_share == 0
     fixations[missing] = dwell_ms[missing] = transitions[missing] = np.nan
-    first_look[missing] = last_look[missing] = NO_AOI
     order = np.column_stack([visits.trial, visits.aoi])
-    return AoiMeasures(fixations, dwell_ms, transitions, first_look, last_look, valid_share, order)
+    return AoiMeasures(fixations, dwell_ms, transitions, valid_share, order)

@@ -88,13 +88,15 @@ def trial_gaze(data: SessionData) -> Values | None:
     if not data.outline.trials:
         return None
     source, measures = data.attention
+    first_look, last_look = measures.first_and_last()
+    first_payoff, last_payoff = measures.first_and_last(len(PAYOFF_AOIS))
     return {
         "trial": data.trials["trial"],
         "valid_share": np.where(source == "none", np.nan, measures.valid_share.round(6)),
-        "first_look": Coded(measures.first_look, list(data.aois)),
-        "last_look": Coded(measures.last_look, list(data.aois)),
-        "first_payoff": Coded(data.payoff_attention.first_look, PAYOFF_AOIS),
-        "last_payoff": Coded(data.payoff_attention.last_look, PAYOFF_AOIS),
+        "first_look": Coded(first_look, list(data.aois)),
+        "last_look": Coded(last_look, list(data.aois)),
+        "first_payoff": Coded(first_payoff, PAYOFF_AOIS),
+        "last_payoff": Coded(last_payoff, PAYOFF_AOIS),
         "fixations": measures.fixations.sum(axis=1),
         "transitions": measures.transitions.sum(axis=(1, 2)),
         "training": data.trials["training"],

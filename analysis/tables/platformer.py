@@ -6,7 +6,7 @@ from analysis.tables.definition import Coded, Column, Values, by_column, table
 from analysis.tables.fingerprints import fingerprint
 from analysis.tables.participants import SETTINGS
 from analysis.tables.session_data import SessionData
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.platformer.log import TICKS_PER_SECOND, KeyEvent
 
 GAME = Column("game", "text", "The version of the game, by its name in the protocol")
 MEASURES = (
@@ -34,7 +34,7 @@ POSITION = Column("position", "integer", "The game's place in the participant's 
 )
 def platformer_games(data: SessionData) -> Values | None:
     settings = {"platformer_settings": fingerprint(data.session, "platformer")}
-    return by_column([result._asdict() | settings for result in data.played.results])
+    return by_column([result | settings for result in data.results])
 
 
 @table(
@@ -47,6 +47,8 @@ def platformer_games(data: SessionData) -> Values | None:
     Column("action", "text", "What the key did", labels={"down": "Pressed", "up": "Released"}),
 )
 def keystrokes(data: SessionData) -> Values | None:
-    results, keys, counts = data.played
-    games = Coded(np.arange(len(results)).repeat(counts), [result.game for result in results])
-    return {"game": games, **keys}
+    if not data.games:
+        return None
+    counts, names = [len(game.keys) for game in data.games], [game.game for game in data.games]
+    keys = {name: np.concatenate([game.keys[name] for game in data.games]) for name in KeyEvent._fields}
+    return {"game": Coded(np.arange(len(names)).repeat(counts), names), **keys}

@@ -1,10 +1,7 @@
 """One session's evidence, and what several tables derive from it. Each part is worked out once, on demand."""
 
-from dataclasses import replace
 from functools import cached_property
-from itertools import chain
-from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +10,9 @@ from analysis.gaze.tracking import Floats, tracked_spans
 from experiment_protocols.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.geometry import Box
-from experiment_protocols.platformer.log import KeyEvent
 from experiment_protocols.protocol import RULES_VERSION
-from participants_db.records import GameRecord, Gaze, Outline, read_games, read_gaze, read_outline
+from participants_db.key_arrays import GameKeys, read_game_keys
+from participants_db.records import Gaze, Outline, read_gaze, read_outline
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -35,27 +32,6 @@ class Tracked(NamedTuple):
 class Attention(NamedTuple):
     source: str
     measures: AoiMeasures
-
-
-class GameResult(NamedTuple):
-    game: str
-    position: int
-    time_s: float | None
-    success: bool | None
-    deaths: int
-    unique_states: int
-    interrupted: bool
-    played_s: float
-    key_presses: int
-    ladder_jumps: int
-    started_ms: float
-    verified: bool
-
-
-class Played(NamedTuple):
-    results: list[GameResult]
-    keys: dict[str, tuple]  # by KeyEvent's fields, game after game
-    key_counts: list[int]
 
 
 class SessionData:
@@ -111,44 +87,36 @@ class SessionData:
     @cached_property
     def attention(self) -> Attention:
         """A session has one source of AOI measures, so that no sum over its rows can mix two."""
-        return self._attention(len(self.aois))
-
-    @cached_property
-    def payoff_attention(self) -> AoiMeasures:
-        """As if the payoffs were the only AOIs."""
-        return self._attention(len(PAYOFF_AOIS)).measures
-
-    @cached_property
-    def played(self) -> Played:
-        games = read_games(self._store, self.session) if "platformer" in self.session.protocol.tasks else []
-        events = list(chain.from_iterable(game.log.events for game in games))
-        return Played(
-            [self._result(game) for game in games],
-            {name: tuple(map(itemgetter(place), events)) for place, name in enumerate(KeyEvent._fields)},
-            [len(game.log.events) for game in games],
-        )
-
-    def replay(self, game: GameRecord) -> "Replay":
-        from experiment_protocols.platformer.replay import replay_game  # numba is slow to import
-
-        if self.session.rules_version != RULES_VERSION:
-            raise PlaylabError(f"{self.session.code} was played under newer rules. Update Playlab.")
-        settings = self.session.protocol.platformer
-        return replay_game(settings.level, settings.versions[game.game], settings.time_limit_s, game.log)
-
-    def _attention(self, aoi_count: int) -> Attention:
         source, looks, spans = self._looks()
-        looks["aoi"][looks["aoi"] >= aoi_count] = NO_AOI
         if source == "model":
             sequences: dict[int, list[int]] = {trial: [] for trial in self.trials["trial"].tolist()}
             for look, aoi in zip(self.outline.looks, looks["aoi"].tolist(), strict=True):
                 sequences[look.trial].append(aoi)
-            return Attention(source, measure_sequences(list(sequences.values()), aoi_count))
+            return Attention(source, measure_sequences(list(sequences.values()), len(self.aois)))
         windows = np.column_stack([self.trials["onset_ms"], self.trials["choice_ms"]])
-        return Attention(source, measure_looks(looks, aoi_count, windows, spans))
+        return Attention(source, measure_looks(looks, len(self.aois), windows, spans))
+
+    @cached_property
+    def games(self) -> list[GameKeys]:
+        played = "platformer" in self.session.protocol.tasks
+        return read_game_keys(self._store, self.session) if played else []
+
+    @cached_property
+    def results(self) -> list[dict[str, Any]]:
+        """A row of the table platformer_games for each game."""
+        return [self._result(game) for game in self.games]
+
+    def replay(self, game: GameKeys) -> "Replay":
+        from experiment_protocols.platformer.replay import replay_keys  # numba is slow to import
+
+        if self.session.rules_version != RULES_VERSION:
+            raise PlaylabError(f"{self.session.code} was played under newer rules. Update Playlab.")
+        settings = self.session.protocol.platformer
+        version = settings.versions[game.game]
+        return replay_keys(settings.level, version, settings.time_limit_s, game.keys, game.totals.ticks)
 
     def _looks(self) -> tuple[str, Looks, Floats | None]:
-        """Their source, a copy of the looks, and when that source had gaze."""
+        """Their source, the looks, and when that source had gaze."""
         places = {name: place for place, name in enumerate(self.aois)}
         stored = np.array([(*look[2:], places.get(look.aoi, NO_AOI)) for look in self.outline.looks], LOOK)
         if self.session.kind == "model":
@@ -157,23 +125,23 @@ class SessionData:
         elif self.session.protocol.dilemma.reveal_on_hover:
             return "hover", stored, None
         if self.tracked:
-            return self.tracked.source, self.tracked.looks.copy(), self.tracked.spans
+            return self.tracked.source, self.tracked.looks, self.tracked.spans
         return "none", stored[:0], np.empty((0, 2))
 
-    def _result(self, game: GameRecord) -> GameResult:
+    def _result(self, game: GameKeys) -> dict[str, Any]:
         replay = self.replay(game)
         ended = replay.outcome is not None
-        return GameResult(
-            game.game,
-            game.position,
-            time_s=replay.time_s if ended else None,
-            success=replay.outcome == "won" if ended else None,
-            deaths=replay.deaths,
-            unique_states=replay.unique_states,
-            interrupted=game.interruptions > 0 or not (ended or self.session.progress == "running"),
-            played_s=replay.time_s,
-            key_presses=[event.action for event in game.log.events].count("down"),
-            ladder_jumps=len(replay.ladder_jumps),
-            started_ms=game.started_ms,
-            verified=replace(replay.log, checkpoints=game.log.checkpoints) == game.log,
-        )
+        return {
+            "game": game.game,
+            "position": game.position,
+            "time_s": replay.time_s if ended else None,
+            "success": replay.outcome == "won" if ended else None,
+            "deaths": replay.deaths,
+            "unique_states": replay.unique_states,
+            "interrupted": game.interruptions > 0 or not (ended or self.session.progress == "running"),
+            "played_s": replay.time_s,
+            "key_presses": game.keys["action"].tolist().count("down"),
+            "ladder_jumps": len(replay.ladder_jumps),
+            "started_ms": game.started_ms,
+            "verified": replay.log == game.totals,
+        }

@@ -86,8 +86,7 @@ def _game_columns(protocols: Sequence[Protocol]) -> list[Column]:
 def _game_results(data: SessionData) -> Values:
     """The deaths and positions of an unfinished game are no result, so they stay out."""
     values: Values = {}
-    for result in data.played.results:
-        values[f"position_{result.game}"] = result.position
-        if result.success is not None:
-            values |= {f"{column.name}_{result.game}": getattr(result, column.name) for column in MEASURES}
+    for result in data.results:
+        measured = (POSITION,) if result["success"] is None else (POSITION, *MEASURES)
+        values |= {f"{column.name}_{result['game']}": result[column.name] for column in measured}
     return values

@@ -15,6 +15,9 @@ class KeyEvent(NamedTuple):
     action: str  # "down" or "up"
 
 
+KEY_EVENT_TYPES = [("time_ms", "f8"), ("tick", "i8"), ("key", "O"), ("action", "O")]  # for numpy
+
+
 class Checkpoint(NamedTuple):
     tick: int
     digest: int  # of every input and state before this tick; fits a signed 32-bit column

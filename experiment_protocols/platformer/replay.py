@@ -10,6 +10,7 @@ from experiment_protocols.platformer import controls, physics
 from experiment_protocols.platformer.compiled import kernel
 from experiment_protocols.platformer.levels import Level
 from experiment_protocols.platformer.log import (
+    KEY_EVENT_TYPES,
     TICKS_PER_SECOND,
     Checkpoint,
     GameLog,
@@ -27,6 +28,7 @@ POSITION_GRID = 4  # pixels: positions within one square of this size count as o
 class Replay:
     states: np.ndarray  # [ticks + 1, STATE_SIZE]: the state before each tick, and the last one
     buttons: np.ndarray  # [ticks]: what acted in each tick
+    digests: np.ndarray  # [ticks]: the digest after each tick
     log: GameLog  # what a live game with these keys would have stored
 
     @property
@@ -49,7 +51,7 @@ class Replay:
 
     @property
     def unique_states(self) -> int:
-        columns, rows = self.path[:, 0] // POSITION_GRID, self.path[:, 1] // POSITION_GRID
+        columns, rows = np.ascontiguousarray(self.path.T) // POSITION_GRID
         return int(np.count_nonzero(np.bincount(rows * (columns.max() + 1) + columns)))
 
     @property
@@ -62,17 +64,22 @@ class Replay:
 
 def replay_game(level: Level, version: Version, time_limit_s: float, log: GameLog) -> Replay:
     """Play `log.events` for `log.ticks` ticks, or until the game ends. The log's results are not read."""
-    limit, key_buttons = controls.tick_limit(time_limit_s), controls.key_buttons(version)
-    events = np.array([(e.tick, *controls.encode(e, key_buttons)) for e in log.events], np.int64)
-    state, pad = physics.new_state(*level.start), controls.new_pad()
+    replay = replay_keys(level, version, time_limit_s, np.fromiter(log.events, KEY_EVENT_TYPES), log.ticks)
+    every = controls.CHECKPOINT_TICKS
+    ticks, digests = range(every, replay.log.ticks + 1, every), replay.digests[every - 1 :: every].tolist()
+    replay.log.events, replay.log.checkpoints = log.events, list(map(Checkpoint, ticks, digests))
+    return replay
+
+
+def replay_keys(level: Level, version: Version, time_limit_s: float, keys: np.ndarray, ticks: int) -> Replay:
+    """The same for an array of key events. Its log holds only the totals."""
+    limit, state, pad = controls.tick_limit(time_limit_s), physics.new_state(*level.start), controls.new_pad()
     states, buttons, digests = _play(
-        state, terrain_of(level), pad, events.reshape(-1, 4), max(0, min(log.ticks, limit))
+        state, terrain_of(level), pad, _encoded(keys, version), max(0, min(ticks, limit))
     )
-    ticks, every = len(buttons), controls.CHECKPOINT_TICKS
-    checkpoints = list(map(Checkpoint, range(every, ticks + 1, every), digests[every - 1 :: every].tolist()))
     deaths, digest = int(state[physics.DEATHS]), int(pad[controls.DIGEST])
-    outcome = controls.outcome_of(state, ticks, limit)
-    return Replay(states, buttons, GameLog(log.events, checkpoints, ticks, deaths, digest, outcome))
+    outcome = controls.outcome_of(state, len(buttons), limit)
+    return Replay(states, buttons, digests, GameLog([], [], len(buttons), deaths, digest, outcome))
 
 
 def first_mismatch(level: Level, version: Version, time_limit_s: float, log: GameLog) -> str | None:
@@ -89,6 +96,18 @@ def first_mismatch(level: Level, version: Version, time_limit_s: float, log: Gam
     if log.digest != replayed.digest:
         return f"the keys or moves in the last second before tick {log.ticks} differ from those recorded"
     return None
+
+
+def _encoded(keys: np.ndarray, version: Version) -> np.ndarray:
+    """Rows of a tick and `controls.encode`, which is called once a stroke: the time only adds to its mark."""
+    strokes = list(zip(keys["key"].tolist(), keys["action"].tolist(), strict=True))
+    places = {stroke: place for place, stroke in enumerate(set(strokes))}
+    buttons = controls.key_buttons(version)
+    at_start = [(0, *controls.encode(KeyEvent(0, 0, *stroke), buttons)) for stroke in places]
+    rows = np.array(at_start, np.int64).reshape(-1, 4).take(list(map(places.__getitem__, strokes)), axis=0)
+    rows[:, 0] = keys["tick"]
+    rows[:, 3] += np.rint(keys["time_ms"] * 1000).astype(np.int64)
+    return rows
 
 
 def _impossible_event(events: list[KeyEvent], ticks: int) -> str | None:

@@ -29,7 +29,7 @@ def test_counts_dwell_first_and_last():
     found = measure(looks, [(0, 1000)])
     assert found.fixations.tolist() == [[1, 2]]
     assert found.dwell_ms.tolist() == [[240, 300]]
-    assert (found.first_look[0], found.last_look[0]) == (1, 0)
+    assert [looks[0] for looks in found.first_and_last()] == [1, 0]
     assert found.transitions.tolist() == [[[0, 0], [1, 0]]]
 
 
@@ -44,7 +44,7 @@ def test_a_look_across_an_edge_is_cut_and_counts_if_enough_remains():
     found = measure([(-200, 30, 0), (60, 300, 1), (900, 1500, 0)], [(0, 1000)])
     assert found.fixations.tolist() == [[1, 1]]
     assert found.dwell_ms.tolist() == [[100, 240]]
-    assert found.first_look[0] == 1
+    assert found.first_and_last()[0][0] == 1
 
 
 def test_no_gaze_is_missing_but_gaze_elsewhere_is_zero():
@@ -64,7 +64,7 @@ def test_sequences_from_a_model_have_counts_but_no_times():
     found = measure_sequences([[0, 1, 1, 0], [], [1]], 2)
     assert found.fixations.tolist() == [[2, 2], [0, 0], [0, 1]]
     assert found.transitions.sum((1, 2)).tolist() == [2, 0, 0]
-    assert found.last_look.tolist() == [0, NO_AOI, 1]
+    assert found.first_and_last()[1].tolist() == [0, NO_AOI, 1]
     assert np.isnan(found.dwell_ms).all()
 
 
