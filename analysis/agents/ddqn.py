@@ -29,11 +29,11 @@ class Batch(NamedTuple):
     terminated: Any
 
 
-class Tutor(NamedTuple):
-    """A clone as the target network, frozen until the learner finishes faster."""
+class Trials(NamedTuple):
+    """The learner is timed at each target update, and its fastest network is kept."""
 
-    clone: Network
     seconds_of: Callable[[Network], float]
+    tutor: Network | None = None  # a clone as the target network, frozen until the learner is faster
 
 
 def double_q_target(
@@ -46,9 +46,10 @@ def double_q_target(
 
 class Ddqn:
     def __init__(
-        self, agent: Agent, env: VectorRewarded, scale: Scale, seed: int, tutor: Tutor | None = None
+        self, agent: Agent, env: VectorRewarded, scale: Scale, seed: int, trials: Trials | None = None
     ) -> None:
-        self._env, self._scale, self._tutor, self._frozen = env, scale, tutor, jax.device_put(agent)
+        self._env, self._scale, self._trials, self._frozen = env, scale, trials, jax.device_put(agent)
+        self._tutor = tutor = trials.tutor if trials else None
         self._steps_a_round = max(UPDATES_A_ROUND * scale.update_period // env.num_envs, 1) * env.num_envs
         self.rounds = -(-scale.steps // self._steps_a_round)
         self._optimiser = optax.adam(scale.learning_rate)
@@ -56,7 +57,9 @@ class Ddqn:
         env.reset(seed=seed)
         self.state: dict[str, Any] = {
             "online": agent["network"],
-            "target": tutor.clone if tutor else agent["network"],
+            "target": tutor or agent["network"],
+            "fastest": agent["network"],
+            "fastest_seconds": np.inf,
             "optimiser": self._optimiser.init(agent["network"]),
             "games": env.save(),
             "stacks": first_stacks(env.save(), scale.frames),
@@ -66,14 +69,13 @@ class Ddqn:
             ),
             "remembered": 0,
             "promotions": 0,
-            "target_seconds": tutor.seconds_of(tutor.clone) if tutor else 0.0,
+            "target_seconds": trials.seconds_of(tutor) if trials and tutor else 0.0,
         }
         self._in_step_with = self.state
 
     @property
     def network(self) -> Network:
-        """With a tutor, the fastest learner that took its place, if any did."""
-        return self.state["target" if self.state["promotions"] else "online"]
+        return self.state["fastest" if self.state["fastest_seconds"] < np.inf else "online"]
 
     def advance(self, done: int, rng: np.random.Generator) -> None:
         state, scale = self.state, self._scale
@@ -118,9 +120,12 @@ class Ddqn:
 
     def _update_target(self) -> None:
         state = self.state
+        seconds = self._trials.seconds_of(state["online"]) if self._trials else np.inf
+        if seconds <= state["fastest_seconds"]:
+            state.update(fastest=state["online"], fastest_seconds=seconds)
         if not self._tutor:
             state["target"] = state["online"]
-        elif (seconds := self._tutor.seconds_of(state["online"])) < state["target_seconds"]:
+        elif seconds < state["target_seconds"]:
             state.update(target=state["online"], target_seconds=seconds, promotions=state["promotions"] + 1)
 
     def _updates(

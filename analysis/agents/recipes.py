@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.agents import rewards
 from analysis.agents.checkpoints import Checkpoints
-from analysis.agents.ddqn import Ddqn, Tutor
+from analysis.agents.ddqn import Ddqn, Trials
 from analysis.agents.demonstrations import Demonstration, examples_of
 from analysis.agents.episodes import Episodes, play
 from analysis.agents.explorer import Archive
@@ -20,6 +20,7 @@ from analysis.agents.scales import STICKY
 from analysis.agents.stacks import Examples
 from analysis.agents.stepping import ACTIONS
 from analysis.agents.worlds import MINI_GAMES, level_named
+from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.platformer import physics
 from experiment_protocols.platformer.levels import ENEMY, FIRE_PIT, LADDER, TILE, Level
@@ -30,7 +31,8 @@ WALKING_REWARD = 0.03  # for the change between frames in a step's walk; an endi
 JUMP_COST = 0.2
 MINI_GAME_S = 8
 LEARNED_SHARE = 0.8
-TUTOR_RUNS = 8
+TRIAL_RUNS = 16
+GUIDED_LENGTH = 2  # learners that a clone leads reach the whole route, and need longer to learn it
 EXPLORERS = 512
 LESSONS_AN_UPDATE = 50
 MOST_EXPLORER_STEPS, MOST_LESSONS = 64_000_000, 5_000_000  # however long the run, to bound its memory
@@ -56,18 +58,34 @@ class Training:
         return Agent(network=network, features=features or {})
 
     def reinforce(
-        self, agent: Agent, *more_terms: rewards.Term, random_starts: bool = False, tutor: Tutor | None = None
+        self,
+        agent: Agent,
+        *more_terms: rewards.Term,
+        random_starts: bool = False,
+        trials: Trials | None = None,
     ) -> Ddqn:
         """Trains the agent's network in the whole game, with the thesis's reward."""
-        scale, limit_s = self.job.scale, min(self.job.time_limit_s, self.job.scale.episode_s)
+        scale = self.job.scale.lengthened(GUIDED_LENGTH if trials else 1)
+        limit_s = min(self.job.time_limit_s, scale.episode_s)
         env = self.job.games(
             scale.games, random_starts=random_starts, sticky=scale.sticky, time_limit_s=limit_s
         )
         terms = _movement(self.job), rewards.ending(), *more_terms
-        learner = Ddqn(agent, rewards.VectorRewarded(env, *terms), scale, self.seed("ddqn"), tutor)
+        learner = Ddqn(agent, rewards.VectorRewarded(env, *terms), scale, self.seed("ddqn"), trials)
         self.checkpoints.train("ddqn", learner)
         agent["network"] = learner.network
         return learner
+
+    def timer(self, agent: Agent) -> Callable[[Network], float]:
+        """The mean time that the agent takes with a network. A run that fails counts as the whole limit."""
+        job, record_s = self.job, min(game.log.ticks for game in self.demonstrations) / TICKS_PER_SECOND
+        env = job.games(TRIAL_RUNS, sticky=STICKY, time_limit_s=min(job.time_limit_s, 1.5 * record_s))
+
+        def seconds_of(network: Network) -> float:
+            runs = play(agent | {"network": network}, env, job.scale.frames, self.seed("trial"))
+            return float(np.where(runs.won, runs.seconds, job.time_limit_s).mean())
+
+        return seconds_of
 
     def imitate(self, name: str, examples: Examples, updates: int, shuffle: bool = False) -> Network:
         learner = Imitation(examples, self.job.games(1).setting.camera, updates, self.seed(name), shuffle)
@@ -124,25 +142,16 @@ def jump_only(training: Training) -> Agent:
     agent = training.new_agent("ddqn", choices=2)
     agent["steering"] = training.clone()
     agent["network"] |= up_to(agent["steering"], "hidden")
-    training.reinforce(agent, rewards.jumping(JUMP_COST))
+    training.reinforce(agent, rewards.jumping(JUMP_COST), trials=Trials(training.timer(agent)))
     return agent
 
 
 def tutor(training: Training) -> Agent:
-    job, cloned, agent = training.job, training.clone(), training.new_agent("ddqn")
+    cloned, agent = training.clone(), training.new_agent("ddqn")
     agent["network"] |= up_to(cloned, "hidden")
-    longest_s = min(
-        job.time_limit_s, min(game.log.ticks for game in training.demonstrations) / TICKS_PER_SECOND * 1.5
-    )
-    trial = job.games(TUTOR_RUNS, sticky=STICKY, time_limit_s=longest_s)
-
-    def seconds_of(network: Network) -> float:
-        episodes = play(Agent(network=network), trial, job.scale.frames, training.seed("trial"))
-        return float(np.where(episodes.won, episodes.seconds, job.time_limit_s).mean())
-
-    promotions = training.reinforce(agent, tutor=Tutor(cloned, seconds_of)).state["promotions"]
+    learner = training.reinforce(agent, trials=Trials(training.timer(agent), cloned))
     training.notes.append(
-        f"Times that the learner outran its target network and took its place: {promotions}."
+        f"The learner outran its target network {apa.count(learner.state['promotions'], 'time')}."
     )
     return agent
 

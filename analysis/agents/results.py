@@ -1,6 +1,6 @@
 """Trained runs as a table, with a row for all the seeds of one setting."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
@@ -28,10 +28,12 @@ def results_section(runs: Sequence[Run]) -> Section:
             groups[run.job.name.rpartition("-")[0]].append((run.job, run.result))
     rows = [[name, len(group), *_cells(*zip(*group, strict=True))] for name, group in groups.items()]
     section.table("", HEADER, rows, NOTE.format(runs=runs[0].job.scale.test_runs))
-    for group in groups.values():
-        for job, result in group:
-            if result.notes:
-                section.paragraph(f"{job.name}:", *result.notes)
+    for name, group in groups.items():
+        notes = [(job.seed, note) for job, result in group for note in result.notes]
+        times = Counter(note for _, note in notes)
+        said = (note if times[note] == len(group) else f"Seed {seed}: {note}" for seed, note in notes)
+        if notes:
+            section.paragraph(f"{name}.", *dict.fromkeys(said))
     return section
 
 

@@ -49,7 +49,7 @@ def draw_filters(job: Job, agent: Agent, stack: np.ndarray, path: Path) -> None:
     figure, panels = style.new_figure(len(layers), 1 + FILTERS_SHOWN, height=2.7)
     for axes in panels:
         axes.set_axis_off()
-    panels[0].imshow(frames[-1], cmap="gray", interpolation="none")
+    panels[0].imshow(frames[-1], cmap="gray", vmin=0, interpolation="none")
     panels[0].set_title("Input")
     for number, layer in enumerate(layers):
         row = panels[number * (1 + FILTERS_SHOWN) + 1 :][:FILTERS_SHOWN]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from app.cli import options
 from app.cli.options import Commands, add_command, add_group, seed_number, whole_number
 from app.cli.workers import add_workers
-from experiment_protocols.errors import PlaylabError
+from experiment_protocols.errors import missing_extra
 
 if TYPE_CHECKING:
     from analysis.agents.planning import Planner
@@ -161,8 +161,5 @@ def _planner(args: argparse.Namespace) -> "Planner":
 
 
 def _require_extra() -> None:
-    if missing := [name for name in ("gymnasium", "jax", "optax") if find_spec(name) is None]:
-        raise PlaylabError(
-            f"Agents need {', '.join(missing)}. Install Playlab's extra `agents`: "
-            "in Playlab's folder, start the command with `uv run --extra agents`."
-        )
+    if not all(map(find_spec, ("gymnasium", "jax", "optax"))):
+        raise missing_extra("`playlab agent`", "agents")

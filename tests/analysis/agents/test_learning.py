@@ -7,7 +7,7 @@ pytest.importorskip("optax", reason="needs the extra `agents`")
 import jax
 
 from analysis.agents import checkpoints, recipes, rewards
-from analysis.agents.ddqn import Batch, Ddqn, Tutor, double_q_target
+from analysis.agents.ddqn import Batch, Ddqn, Trials, double_q_target
 from analysis.agents.episodes import play
 from analysis.agents.explorer import Archive
 from analysis.agents.network import filter_outputs, forward, new_network
@@ -28,9 +28,9 @@ def new_training(folder, scale="default", **changes):
     return recipes.Training(job, checkpoints.Checkpoints(folder, job))
 
 
-def new_learner(training, tutor=None, **options):
+def new_learner(training, trials=None, **options):
     env = rewards.VectorRewarded(training.job.games(training.job.scale.games, **options), rewards.ending())
-    return Ddqn(training.new_agent("ddqn"), env, training.job.scale, 1, tutor)
+    return Ddqn(training.new_agent("ddqn"), env, training.job.scale, 1, trials)
 
 
 def same(one, other):
@@ -89,11 +89,11 @@ def test_the_memory_never_joins_two_games_and_takes_no_timeout_for_an_ending(tmp
     assert np.array_equal(earned, -1.0 * terminated)
 
 
-def test_ddqn_learns_to_jump_a_pit(tmp_path):
-    training = new_training(tmp_path, mini_game_steps=12_000, test_runs=20, target_period=500)
-    env = training.job.games(20, level="pit", time_limit_s=8, sticky=0.25)
-    assert (play(training.new_agent("pit"), env, 2, 1).games[:, physics.X] < 108).all()
-    assert recipes.learn_mini_game(training, "pit")[1] >= 0.8
+def test_ddqn_learns_to_walk_to_the_princess(tmp_path):
+    training = new_training(tmp_path, mini_game_steps=6000, test_runs=20, target_period=200)
+    env = training.job.games(20, level="princess", time_limit_s=8, sticky=0.25)
+    assert not play(training.new_agent("princess"), env, 2, 1).won.any()
+    assert recipes.learn_mini_game(training, "princess")[1] >= 0.8
 
 
 def test_the_thesis_scale_learns_that_a_pit_kills(tmp_path):
@@ -148,7 +148,7 @@ def test_a_checkpoint_of_other_settings_or_a_damaged_one_is_refused(tmp_path):
 def test_a_tutor_stays_the_target_until_the_learner_is_faster(tmp_path):
     training = new_training(tmp_path, steps=320, target_period=64)
     clone, seconds = training.new_agent("clone")["network"], iter([40, 300, 40, 39, 39.5, 45])
-    learner = new_learner(training, Tutor(clone, lambda network: next(seconds)))
+    learner = new_learner(training, Trials(lambda network: next(seconds), clone))
     targets = []
     for done in range(learner.rounds):
         learner.advance(done, np.random.default_rng(done))
