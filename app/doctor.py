@@ -62,7 +62,9 @@ def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
         yield Finding("Store", "ok", f"{path} {'is sound' if path.exists() else 'will be made when needed'}.")
     except PlaylabError as error:
         yield Finding("Store", "problem", str(error))
-    folder = next(parent for parent in path.parents if parent.exists())
+    folder = next((parent for parent in path.parents if parent.exists()), None)
+    if folder is None:
+        raise PlaylabError(f"There is no disk {path.anchor}. Plug it in, or check --db.")
     yield folder_finding(folder)
     yield space_finding(shutil.disk_usage(folder).free, size_of(path) if path.exists() else 0)
     yield _speed_finding(folder)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
+from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.platformer.levels import castle_text, parse_level
 from experiment_protocols.protocol import Protocol
@@ -35,17 +36,27 @@ def describe(protocol: Protocol) -> Iterator[str]:
             for letter, column in zip("TRPS", zip(*dilemma.games, strict=True), strict=True)
         )
         yield (
-            f"Dilemma: {len(dilemma.games)} games, {dilemma.training_games} of them training, against "
+            f"Dilemma: {len(dilemma.games)} games, {dilemma.training_games} of them "
+            f"{'' if dilemma.training_paid else 'unpaid '}training, against "
             f"{dilemma.opponent.strategy}; mean payoffs {', '.join(means)}"
         )
-        least, most = sum(game.s for game in dilemma.games), sum(game.t for game in dilemma.games)
+        least, most = _range_of_points(dilemma)
     if "platformer" in protocol.tasks:
         yield (
             f"Platformer: {', '.join(platformer.play)}, {platformer.design} participants, "
             f"up to {platformer.time_limit_s} s each"
         )
-    yield f"Counterbalancing: complete after every {len(protocol.cells())} participants"
+    if (cells := len(protocol.cells())) > 1:
+        yield f"Counterbalancing: complete after every {cells} participants"
     yield f"Questionnaire: {', '.join(item.id for item in protocol.items()) or 'none'}"
     yield f"Payment: {' to '.join(dict.fromkeys(payment.written(payment.due(p)) for p in (least, most)))}"
     if words := giveaway_words(protocol):
         yield f"Note: participants will read {', '.join(map(repr, words))}, which may tip them off"
+
+
+def _range_of_points(dilemma: DilemmaSettings) -> tuple[int, int]:
+    lows, highs = [game.s for game in dilemma.games], [game.t for game in dilemma.games]
+    if dilemma.order == "random":  # any games may be the unpaid ones
+        lows, highs = sorted(lows, reverse=True), sorted(highs)
+    unpaid = 0 if dilemma.training_paid else dilemma.training_games
+    return sum(lows[unpaid:]), sum(highs[unpaid:])

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from experiment_protocols.errors import PlaylabError
 
 Model = TypeVar("Model", bound=BaseModel)
+Homes = Mapping[str, str]  # the table in which each key belongs; "" is the top of the file
 _MOST_SHOWN = 5
 _REMEDIES = {
     "int_from_float": "write a whole number",
@@ -22,18 +23,24 @@ _REMEDIES = {
     "bool_type": "write true or false",
     "string_type": "write text in quotes",
     "tuple_type": "write a list in square brackets",
+    "too_short": "give at least {min_length}",
+    "too_long": "give at most {max_length:,}",
+    "string_too_short": "write some text",
+    "string_too_long": "write at most {max_length:,} characters",
     "model_type": "this is a [table] of settings, not a single value",
     "string_pattern_mismatch": "use up to 32 small letters, digits and _, starting with a letter",
 }
 
 
-def validated(model: type[Model], values: Mapping[str, Any], under: str = "") -> Model:
+def validated(
+    model: type[Model], values: Mapping[str, Any], under: str = "", homes: Homes | None = None
+) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
         # A list whose only entry is wrong is also reported as too short, which would mislead.
         faults = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
-        lines = [_explain(model, fault, under) for fault in faults[:_MOST_SHOWN]]
+        lines = [_explain(model, fault, under, homes or {}) for fault in faults[:_MOST_SHOWN]]
         raise PlaylabError("\n".join(lines)) from None
 
 
@@ -43,17 +50,26 @@ def suggestion(word: str, known: Collection[str]) -> str:
     return f"did you mean {by_lower_case[close[0]]}?" if close else f"choose from {', '.join(known)}."
 
 
-def _explain(model: type[BaseModel], fault: ErrorDetails, under: str) -> str:
+def unknown_key(key: str, known: Collection[str], homes: Homes) -> str:
+    """In TOML a line belongs to the [table] above it, so a right key often stands in a wrong place."""
+    if key not in homes:
+        return f"there is no such setting; {suggestion(key, known)}"
+    place = f"under [{homes[key]}]" if homes[key] else "to the top of the file, above the first [table]"
+    return f"this line is in the wrong place; move it {place}."
+
+
+def _explain(model: type[BaseModel], fault: ErrorDetails, under: str, homes: Homes) -> str:
     place = fault["loc"]
     key = (under + "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in place)).lstrip(".")
     match fault["type"]:
         case "extra_forbidden":
-            return f"{key}: there is no such setting; {suggestion(str(place[-1]), _keys(model, place[:-1]))}"
+            return f"{key}: {unknown_key(str(place[-1]), _keys(model, place[:-1]), homes)}"
         case "missing":
             return f"{key}: this is missing; add it."
         case "value_error":
             return f"{key}{': ' if key else ''}{fault['msg'].removeprefix('Value error, ').rstrip('.')}."
-    remedy = _REMEDIES.get(fault["type"]) or fault["msg"].replace("Input should be", "make it")
+    remedy = _REMEDIES.get(fault["type"], "").format(**fault.get("ctx", {}))
+    remedy = remedy or fault["msg"].replace("Input should be", "make it")
     return f"{key}: {str(fault['input'])[:40]!r} will not do; {remedy[0].lower()}{remedy[1:]}."
 
 

@@ -15,7 +15,7 @@ class Payment(Settings):
     decimals: int = Field(ge=0, le=3)
     per_point: Decimal = Field(ge=0, le=10_000, decimal_places=8)
     show_up_fee: Decimal = Field(ge=0, le=10_000_000)
-    round_to: Decimal = Field(gt=0, le=100_000)
+    round_to: Decimal = Field(ge=Decimal("0.001"), le=100_000)
     rounding: Literal["nearest", "up", "down"]
 
     @model_validator(mode="after")

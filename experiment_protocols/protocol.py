@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import Counter
 from functools import cached_property
 from typing import Literal, Self
 
@@ -10,7 +9,7 @@ from pydantic import Field, model_validator
 
 from experiment_protocols.counterbalance import Cell, crossed, williams_orders
 from experiment_protocols.dilemma.settings import DilemmaSettings
-from experiment_protocols.forms import Check, Item
+from experiment_protocols.forms import Check, Item, refuse_repeats
 from experiment_protocols.money import Payment
 from experiment_protocols.platformer.levels import Level, parse_level
 from experiment_protocols.platformer.versions import Version
@@ -41,7 +40,7 @@ class PlatformerSettings(Settings):
                 raise ValueError(
                     f"the version {name!r} names export columns; use up to 16 letters and digits"
                 )
-        _refuse_repeats("play", [name.upper() for name in self.play])
+        refuse_repeats("play", [name.upper() for name in self.play])
         return self
 
     @cached_property
@@ -65,8 +64,8 @@ class Protocol(Settings):
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
-        _refuse_repeats("tasks", list(self.tasks))
-        _refuse_repeats("questionnaire", [item.id for item in self.questionnaire])
+        refuse_repeats("tasks", self.tasks)
+        refuse_repeats("questionnaire", [item.id for item in self.questionnaire])
         return self
 
     def text(self, key: str, /, **values: object) -> str:
@@ -86,9 +85,3 @@ class Protocol(Settings):
         """The questions that are asked: picking a game takes at least two."""
         several_games = len(self.cells()[0].games) > 1
         return [item for item in self.questionnaire if item.kind != "game" or several_games]
-
-
-def _refuse_repeats(key: str, names: list[str]) -> None:
-    for name, times in Counter(names).items():
-        if times > 1:
-            raise ValueError(f"{key} has {name!r} more than once; remove or rename one")

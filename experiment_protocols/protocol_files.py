@@ -11,7 +11,8 @@ from pydantic import Field
 from experiment_protocols.dilemma.payoffs import Payoffs, generate_games
 from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.mistakes import suggestion, validated
+from experiment_protocols.mistakes import Homes, suggestion, unknown_key, validated
+from experiment_protocols.paths import full_path
 from experiment_protocols.platformer.levels import parse_level
 from experiment_protocols.protocol import PLACEHOLDER, Protocol
 from experiment_protocols.settings import Settings
@@ -21,7 +22,11 @@ BUILT_IN = ("full", "dilemma", "platformer", "quick")
 LANGUAGES = ("en", "bg", "tr")
 MAX_FILE_BYTES = 1_000_000
 MAX_TEXT_LENGTH = 20_000
-_GIVEAWAYS = re.compile(r"co-?operat|\bdefect|prisoner|dilemma|\bindex", re.IGNORECASE)
+_FEW_TEXTS = 10  # so many may be in another language on purpose, such as the name of a key
+_GIVEAWAYS = re.compile(r"(?:co-?operat|\bdefect|prisoner|dilemma|\bindex)\w*", re.IGNORECASE)
+# The TOML reader takes quadratic time over a key such as a.a.a.a
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){20}""")
+_TOO_DEEP = "settings are nested too deeply. A protocol needs three levels at most."
 
 Layer = dict[str, Any]
 
@@ -46,8 +51,8 @@ def language_file(language: str) -> Path:
 def protocol_file(name_or_path: str | Path) -> Path:
     if (name := str(name_or_path).strip().lower()) in BUILT_IN:
         return built_in_file(name)
-    if (path := Path(name_or_path).expanduser()).is_file():
-        return path.resolve()
+    if (path := full_path(name_or_path)).is_file():
+        return path
     raise PlaylabError(f"There is no protocol {str(name_or_path)!r}. Give a file, or {', '.join(BUILT_IN)}.")
 
 
@@ -57,7 +62,12 @@ def load_protocol(name_or_path: str | Path) -> Protocol:
     try:
         return _resolve(read_layer(path), path)
     except PlaylabError as error:
-        raise PlaylabError("\n".join(f"{path.name}: {line}" for line in str(error).splitlines())) from None
+        faults = str(error).splitlines()
+    except RecursionError:
+        faults = [_TOO_DEEP]
+    except ArithmeticError:
+        faults = ["a number is far too large or too small. Write it without an exponent."]
+    raise PlaylabError("\n".join(f"{path.name}: {fault}" for fault in faults))
 
 
 def giveaway_words(protocol: Protocol) -> list[str]:
@@ -74,15 +84,16 @@ def read_layer(path: Path) -> Layer:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise PlaylabError(f"the file is larger than {MAX_FILE_BYTES:,} bytes, so it is no protocol.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+        if _DEEP_KEY.search(text := path.read_text(encoding="utf-8-sig")):
+            raise PlaylabError(_TOO_DEEP)
+        return tomllib.loads(text, parse_float=Decimal)
     except UnicodeDecodeError:
         raise PlaylabError("the file is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except ValueError as error:
-        raise PlaylabError(
-            f"this is not TOML: {error}. Put text in straight quotes, and write 0.5 with a point and \\ as /."
-        ) from None
-    except RecursionError:
-        raise PlaylabError("brackets are nested too deeply. A protocol needs two levels at most.") from None
+        remedy = "Put text in straight quotes, and write 0.5 with a point and \\ as /."
+        if str(error).startswith("Cannot"):
+            remedy = "An earlier line sets the same thing; keep one of the two."
+        raise PlaylabError(f"this is not TOML: {error}. {remedy}") from None
 
 
 def _resolve(own: Layer, path: Path) -> Protocol:
@@ -93,20 +104,33 @@ def _resolve(own: Layer, path: Path) -> Protocol:
     if language not in LANGUAGES:
         raise PlaylabError(f"language: {language!r} is not shipped; {suggestion(language, LANGUAGES)}")
     wording = read_layer(language_file(language))
-    if own.keys() & {"texts", "questionnaire"}:
-        # A file made by `protocol new` spells the texts out, yet changing its language must still work.
-        for other in LANGUAGES:
-            own = _without(own, read_layer(language_file(other)))
+    own = _without_copied_wording(own)
     versions = {"platformer": {"versions": read_layer(STUDIES / "versions.toml")}}
     values: Layer = {}
     for layer in (versions, defaults, wording, {"name": path.stem}, own, {"language": language}):
         values = _overlaid(values, layer, "")
 
-    _resolve_games(values["dilemma"], path.parent)
+    homes = _homes(defaults, "") | {"questionnaire": "", "games": "dilemma"}
+    _resolve_games(values["dilemma"], path.parent, homes)
     _resolve_platformer(values["platformer"], path.parent)
-    protocol = validated(Protocol, values)
+    protocol = validated(Protocol, values, homes=homes)
     _check_texts(protocol.texts, wording["texts"])
+    example, questions = values["dilemma"]["example"], values["dilemma"]["comprehension"]
+    about_the_table = wording["dilemma"]["comprehension"][:2]
+    if example != defaults["dilemma"]["example"] and any(check in questions for check in about_the_table):
+        raise PlaylabError(
+            "dilemma.example: the built-in comprehension questions ask about the built-in table. "
+            "Write your own under [[dilemma.comprehension]]."
+        )
     return protocol
+
+
+def _homes(layer: Layer, table: str) -> dict[str, str]:
+    homes = dict.fromkeys(layer, table)
+    for key, value in layer.items():
+        if isinstance(value, dict):
+            homes |= _homes(value, f"{table}.{key}".lstrip("."))
+    return homes
 
 
 def _overlaid(under: Layer, over: Layer, place: str) -> Layer:
@@ -121,6 +145,17 @@ def _overlaid(under: Layer, over: Layer, place: str) -> Layer:
     return merged
 
 
+def _without_copied_wording(own: Layer) -> Layer:
+    """A file made by `protocol new` spells the texts out, yet changing its language must still work."""
+    texts = own["texts"] if isinstance(own.get("texts"), dict) else {}
+    for language in LANGUAGES if texts or "questionnaire" in own else ():
+        shipped = read_layer(language_file(language))
+        if sum(texts.get(key) == text for key, text in shipped["texts"].items()) <= _FEW_TEXTS:
+            del shipped["texts"]
+        own = _without(own, shipped)
+    return own
+
+
 def _without(own: Layer, shipped: Layer) -> Layer:
     return {
         key: _without(value, shipped[key])
@@ -131,10 +166,10 @@ def _without(own: Layer, shipped: Layer) -> Layer:
     }
 
 
-def _resolve_games(dilemma: Layer, folder: Path) -> None:
+def _resolve_games(dilemma: Layer, folder: Path, homes: Homes) -> None:
     known = [*GameSource.model_fields, *DilemmaSettings.model_fields]
     for key in dilemma.keys() - known:
-        raise PlaylabError(f"dilemma.{key}: there is no such setting; {suggestion(key, known)}")
+        raise PlaylabError(f"dilemma.{key}: {unknown_key(key, known, homes)}")
     source = validated(GameSource, {key: dilemma.pop(key) for key in GameSource.model_fields}, "dilemma")
     if "games" in dilemma:
         if source.payoff_table:

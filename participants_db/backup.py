@@ -1,6 +1,5 @@
 """Verified copies of a store. A backup is a store itself, and every command opens one."""
 
-import json
 import platform
 import sqlite3
 from contextlib import closing, suppress
@@ -11,9 +10,11 @@ from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock
 
+from experiment_protocols.paths import full_path
 from participants_db import files
-from participants_db.engines import connect, explained
-from participants_db.errors import DamagedStore, StoreError
+from participants_db.engines import connect, explained, uri_of
+from participants_db.errors import DamagedStore, StoreError, UnknownStore
+from participants_db.files import backup_folder
 
 if TYPE_CHECKING:
     from participants_db.store import Store
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 KEEP_AT_LEAST = 2
 KEEP_AT_MOST = 10
 BUDGET_BYTES = 2 * 2**30
-_LIST = "elsewhere.json"  # of the backups that were written to other folders
+_LIST = "elsewhere.txt"  # of the backups that were written to other folders, one a line
 
 Occasion = Literal["automatic", "manual", "before-migration", "before-replacing"]
 
@@ -37,7 +38,7 @@ def back_up(
     if store.on_server:
         raise StoreError(f"{store} is on a server. Back it up with pg_dump, or merge it into a file.")
     home = backup_folder(store.path)
-    folder = (folder or home).expanduser().resolve()
+    folder = full_path(folder) if folder else home
     folder.mkdir(parents=True, exist_ok=True)
     with backup_lock(store.path):
         remove_drafts(store.path)
@@ -63,11 +64,12 @@ def restore(path: Path, backup: Path | None = None) -> tuple[Path, Path | None]:
         backup = backup or next(iter(backups_of(path)), None)
         if backup is None:
             raise StoreError(f"There is no backup in {backup_folder(path)}. Name one: --restore FILE.")
-        files.checked_revision(backup)
-        _refuse_if_open(path)
-        fresh = path.with_name(f"{path.name}-new")
-        files.verified_copy(backup, fresh)
+        _refuse_unless_replaceable(path)
         backup_folder(path).mkdir(exist_ok=True)
+        fresh = files.draft_of(backup_folder(path) / path.name)  # where an erasure finds it after a kill
+        with files.as_a_copy(backup):
+            files.checked_revision(backup)
+            files.verified_copy(backup, fresh)
         aside = _free_name(backup_folder(path), path.stem, "set-aside")
         for ending in ("-wal", "-shm", ""):  # the log goes first, so that it never meets the other file
             with suppress(FileNotFoundError):
@@ -77,12 +79,8 @@ def restore(path: Path, backup: Path | None = None) -> tuple[Path, Path | None]:
     return backup, aside if aside.exists() else None
 
 
-def backup_folder(path: Path) -> Path:
-    return Path(f"{path}-backups")
-
-
 def backup_lock(path: Path) -> FileLock:
-    return FileLock(Path(f"{path}-locks") / "backup")
+    return FileLock(files.lock_folder(path) / "backup")
 
 
 def backups_of(path: Path) -> list[Path]:
@@ -93,18 +91,22 @@ def backups_of(path: Path) -> list[Path]:
 def copies_of(path: Path) -> list[Path]:
     """The backups, wherever they were written, and what a restore set aside; newest first."""
     found = [*backup_folder(path).glob("*.db"), *filter(Path.is_file, _elsewhere(path))]
+    # A log that was set aside still holds data once its store has been deleted.
+    found += [
+        log for log in backup_folder(path).glob("*set-aside*.db-wal") if not log.with_suffix(".db").exists()
+    ]
     return sorted(found, key=lambda copy: (copy.stat().st_mtime_ns, copy.name), reverse=True)
 
 
 def unreachable_folders(path: Path) -> list[Path]:
-    """Those that were given a backup and are not there now, such as an unplugged USB stick."""
-    return sorted({copy.parent for copy in _elsewhere(path) if not copy.parent.is_dir()})
+    """Those that lack a backup which was written there. Two USB sticks often go by one path."""
+    return sorted({copy.parent for copy in _elsewhere(path) if not copy.is_file()})
 
 
 def remove_drafts(path: Path) -> None:
     """Removes what a killed backup left. Call it with the backup lock held."""
     for draft in [*backup_folder(path).glob("*.part"), *map(files.draft_of, _elsewhere(path))]:
-        if draft.exists():
+        if draft.exists():  # a read-only disk refuses to unlink even what is not there
             draft.unlink()
 
 
@@ -115,23 +117,26 @@ def _session_uids(path: Path, table: Literal["sessions", "erasures"] = "sessions
 
 def _elsewhere(path: Path) -> list[Path]:
     try:
-        return [Path(copy) for copy in json.loads((backup_folder(path) / _LIST).read_text(encoding="utf-8"))]
+        lines = (backup_folder(path) / _LIST).read_text(encoding="utf-8", errors="replace").split("\n")
     except FileNotFoundError:
         return []
+    return [Path(line) for line in dict.fromkeys(lines) if line.endswith(".db")]
 
 
 def _remember(path: Path, copy: Path) -> None:
-    draft = files.draft_of(backup_folder(path) / _LIST)
-    draft.parent.mkdir(exist_ok=True)
-    draft.write_text(
-        json.dumps(sorted({str(known) for known in (*_elsewhere(path), copy)})), encoding="utf-8"
-    )
-    draft.replace(backup_folder(path) / _LIST)
+    backup_folder(path).mkdir(exist_ok=True)
+    with (backup_folder(path) / _LIST).open("a", encoding="utf-8") as listing:
+        listing.write(f"\n{copy}")
 
 
-def _refuse_if_open(path: Path) -> None:
+def _refuse_unless_replaceable(path: Path) -> None:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=0, uri=True)) as connection:
+        files.checked_revision(path)
+    except StoreError as error:
+        if isinstance(error, UnknownStore):
+            raise
+    try:
+        with closing(sqlite3.connect(uri_of(path, "mode=rw"), timeout=0, uri=True)) as connection:
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;")
     except sqlite3.Error as error:  # any other failure is the reason for restoring
         if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:

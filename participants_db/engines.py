@@ -5,14 +5,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal
 
 from sqlalchemy import URL, Engine, create_engine, exc, make_url
 from sqlalchemy.pool import QueuePool
 
 from experiment_protocols.errors import missing_extra
-from participants_db.errors import DamagedStore, StoreError
+from participants_db.errors import DamagedStore, StoreError, UnknownStore
 
 BUSY_WAIT_S = 5.0
 CONNECT_WAIT_S = 10
@@ -21,8 +21,19 @@ CONNECT_WAIT_S = 10
 Access = Literal["write", "read", "look"]
 
 
+def log_of(path: Path) -> Path:
+    """SQLite's log, which holds the newest changes while the store is open, and after a crash."""
+    return Path(f"{path}-wal")
+
+
+def uri_of(path: PurePath, options: str) -> str:
+    """SQLite refuses file://server/share, so a Windows share goes into the URI's path."""
+    place = path.as_uri().removeprefix("file://")
+    return f"file://{place if place.startswith('/') else f'//{place}'}?{options}"
+
+
 def connect(path: Path, access: Access) -> sqlite3.Connection:
-    has_log = Path(f"{path}-wal").exists()
+    has_log = log_of(path).exists()
     if (
         access != "write"
         and not has_log
@@ -32,7 +43,7 @@ def connect(path: Path, access: Access) -> sqlite3.Connection:
     else:
         mode = "mode=ro" if access == "look" and has_log else "mode=rw"
     connection = sqlite3.connect(
-        f"{path.as_uri()}?{mode}", BUSY_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
+        uri_of(path, mode), BUSY_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
     )
     try:
         connection.executescript(
@@ -103,6 +114,8 @@ def explained(store: object) -> Iterator[None]:
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_CORRUPT:
             raise damaged(store) from error
+        if code == sqlite3.SQLITE_NOTADB:
+            raise foreign(store) from error
         first_line = str(cause).partition("\n")[0]
         raise StoreError(_CAUSES.get(code, _OTHER_CAUSE).format(store, first_line)) from error
 
@@ -114,12 +127,15 @@ def damaged(store: object) -> DamagedStore:
     )
 
 
-_OTHER_CAUSE = "The store {} failed: {}. Check --db."
+def foreign(store: object) -> UnknownStore:
+    return UnknownStore(f"{store} is not a Playlab store, and was left untouched. Choose another file.")
+
+
+_OTHER_CAUSE = "The store {} failed: {}. Check its path or address."
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "Another program has locked the store {}. Close that program.",
     sqlite3.SQLITE_FULL: "The disk that holds {} is full. Free some space.",
     sqlite3.SQLITE_READONLY: "The store {} is read-only. Allow writing to the file and its folder.",
     sqlite3.SQLITE_CANTOPEN: "The store {} cannot be opened. Check the rights to the file and its folder.",
     sqlite3.SQLITE_IOERR: "The disk that holds {} failed or is full. Reconnect it or free some space.",
-    sqlite3.SQLITE_NOTADB: "{} is not a Playlab store, and was left untouched. Check --db.",
 }

@@ -25,7 +25,7 @@ ANONYMOUS: dict[str, Any] = {"session_id": None, "points": None}  # what a payme
 
 class Leftovers(NamedTuple):
     backups: list[Path]  # that still hold an erased person, or cannot be read to tell
-    unreachable: list[Path]  # folders that were given a backup, and are not there now
+    unreachable: list[Path]  # folders whose backups are not there now, and so could not be checked
 
 
 def erase(store: Store, session: Session) -> None:
@@ -42,6 +42,10 @@ def erase(store: Store, session: Session) -> None:
         with store.writing() as connection:
             forget(connection, session.uid, utc_now()[:10])
         wipe(store)
+    if leftovers(store).backups:
+        # Were the store lost now, a restore would learn of the erasure only from a newer backup.
+        with suppress(StoreError):
+            backup.back_up(store)
 
 
 def forget(connection: Connection, uid: str, erased_at: str) -> bool:
@@ -75,9 +79,10 @@ def wipe(store: Store) -> None:
             )
     else:
         _rewrite_file(store.path)
-        shutil.rmtree(scratch_folder(store), ignore_errors=True)
+        with suppress(FileNotFoundError):  # Windows refuses while a file is open, and that must be told
+            shutil.rmtree(scratch_folder(store))
         for uid in uids:
-            for trace in Path(store.lock(uid).lock_file).parent.glob(f"{uid}*"):
+            for trace in files.lock_folder(store.path).glob(f"{uid}*"):
                 trace.unlink()
     with store.writing() as connection:
         connection.execute(update(erasures).where(erasures.c.uid.in_(uids)).values(wiped=True))
@@ -99,10 +104,10 @@ def leftovers(store: Store) -> Leftovers:
 
 
 def erase_from_backups(store: Store) -> None:
-    """Repeats the store's erasures in each backup. One that is damaged or of an older format stays."""
+    """Repeats the store's erasures in each backup. A damaged, read-only or outdated one stays."""
     erased = _erased(store)
     for copy in leftovers(store).backups:
-        with backup.backup_lock(store.path), suppress(StoreError):
+        with backup.backup_lock(store.path), suppress(StoreError, OSError):
             if files.checked_revision(copy) == migrations.newest():
                 _erase_from_copy(copy, erased)
 

@@ -7,3 +7,7 @@ class StoreError(PlaylabError):
 
 class DamagedStore(StoreError):
     """The store's file is no longer what was written to it."""
+
+
+class UnknownStore(StoreError):
+    """The file is another program's, or a newer Playlab's."""

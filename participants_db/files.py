@@ -6,13 +6,13 @@ Only SQLite may open such a file: closing any other handle on it drops this proc
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from participants_db import migrations
-from participants_db.engines import connect, damaged, explained
-from participants_db.errors import DamagedStore, StoreError
+from participants_db.engines import connect, damaged, explained, foreign, log_of, uri_of
+from participants_db.errors import DamagedStore, StoreError, UnknownStore
 
 APPLICATION_ID = int.from_bytes(b"Plab")
 WHOLE_CHECK_BYTES = 32 * 2**20  # a larger store is checked whole by each backup, not at each start
@@ -26,16 +26,42 @@ OnProgress = Callable[[float], object]  # takes the share that is done
 def checked_revision(path: Path) -> str:
     """The schema's revision, once the file has proved to be a sound store. Changes no byte."""
     if not path.is_file():
-        raise StoreError(f"There is no store at {path}. Check --db, or run a session or `playlab simulate`.")
-    with explained(path):
+        if log_of(path).exists():
+            raise StoreError(
+                f"{path} is gone, but its newest part, {log_of(path).name}, is still there. "
+                "Put the store back beside it, or move that part to where the store went."
+            )
+        raise StoreError(
+            f"There is no store at {path}. Check the path, or run a session or `playlab simulate`."
+        )
+    try:
         _check_identity(path)
-        with closing(connect(path, "look")) as connection:
-            whole = size_of(path) <= WHOLE_CHECK_BYTES or damage_note(path).exists()
-            vital = [f'("{name}")' for name in _tables(connection) if name not in _BULK_TABLES]
-            for table in [""] if whole else vital:
-                _check(connection, f"quick_check{table}", path)
-            revision = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
-    return migrations.known(revision, path)
+    except UnknownStore:
+        if backup_folder(path).exists():  # so it was a store once
+            raise damaged(path) from None
+        raise
+    with explained(path), closing(connect(path, "look")) as connection:
+        stored = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+        revision = migrations.known(stored, path)
+        whole = size_of(path) <= WHOLE_CHECK_BYTES or damage_note(path).exists()
+        vital = [f'("{name}")' for name in _tables(connection) if name not in _BULK_TABLES]
+        for table in [""] if whole else vital:
+            _check(connection, f"quick_check{table}", path)
+        # SQLite checks how pages are linked, so it misses the loss of a long value's last page.
+        torn = connection.execute("SELECT 1 FROM sessions WHERE NOT json_valid(protocol)").fetchone()
+        page_bytes = connection.execute("PRAGMA page_size").fetchone()[0]
+        if torn or (path.stat().st_size % page_bytes and size_of(path) == path.stat().st_size):
+            raise damaged(path)
+    return revision
+
+
+@contextmanager
+def as_a_copy(path: Path) -> Iterator[None]:
+    """For a backup or another station's store, where restoring is no remedy."""
+    try:
+        yield
+    except DamagedStore:
+        raise DamagedStore(f"{path} is damaged, and was left untouched. Choose another backup.") from None
 
 
 def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None) -> None:
@@ -67,23 +93,31 @@ def draft_of(copy: Path) -> Path:
 def size_of(path: Path) -> int:
     """In bytes, with the log."""
     try:
-        return path.stat().st_size + Path(f"{path}-wal").stat().st_size
+        return path.stat().st_size + log_of(path).stat().st_size
     except FileNotFoundError:
         return path.stat().st_size
 
 
+def backup_folder(path: Path) -> Path:
+    return Path(f"{path}-backups")
+
+
+def lock_folder(path: Path) -> Path:
+    return Path(f"{path}-locks")
+
+
 def damage_note(path: Path) -> Path:
     """While this file exists, the store is checked whole before it opens."""
-    return Path(f"{path}-locks") / "damaged"
+    return lock_folder(path) / "damaged"
 
 
 def _check_identity(path: Path) -> None:
     # As immutable, another program's database is neither locked nor recovered.
-    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
+    with explained(path), closing(sqlite3.connect(uri_of(path, "immutable=1"), uri=True)) as connection:
         # Without its log a sound store may look cut short, which this pragma lets pass.
         connection.execute("PRAGMA writable_schema = ON")
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise StoreError(f"{path} is not a Playlab store, and was left untouched. Check --db.")
+            raise foreign(path)
 
 
 def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress | None) -> None:
@@ -100,10 +134,10 @@ def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress
 def _is_faithful(source: sqlite3.Connection, copy: Path, tables: list[str]) -> bool:
     try:
         with explained(copy):
-            source.execute("ATTACH ? AS copy", [f"{copy.as_uri()}?immutable=1"])
+            source.execute("ATTACH ? AS copy", [uri_of(copy, "immutable=1")])
             _check(source, "copy.integrity_check", copy)
             return not any(_lacks_a_row(source, table) for table in tables)
-    except DamagedStore:
+    except (DamagedStore, UnknownStore):
         return False
 
 

@@ -1,5 +1,6 @@
 """Who is in the store, and how far each has come."""
 
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ from participants_db.store import Store
 Kind = Literal["participant", "pilot", "simulated", "model"]
 Progress = Literal["enrolled", "running", "interrupted", "declined", "finished"]
 Dismissal = Literal["no_show", "dropped_out", "excluded"]
+_ONE_PROBE = threading.Lock()  # or two threads would take each other's probe for a recording
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def _is_recording(store: Store, uid: str) -> bool:
     if not Path(lock.lock_file).exists():
         return False
     try:
-        with lock.acquire(blocking=False):
+        with _ONE_PROBE, lock.acquire(blocking=False):
             return False
     except Timeout:
         return True

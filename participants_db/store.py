@@ -12,6 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path, user_data_path
 from sqlalchemy import Connection, Engine, inspect
 
+from experiment_protocols.paths import full_path
 from participants_db import engines, files, migrations
 from participants_db.backup import back_up
 from participants_db.engines import BUSY_WAIT_S, Access, explained
@@ -106,7 +107,10 @@ def open_store(
 
 def open_untouched(target: str | Path) -> Store:
     """Opens another station's store, or a backup, without changing a byte of it."""
-    return open_store(target) if _is_url(target) else _open_file(station_path(target), "look", create=False)
+    if _is_url(target):
+        return open_store(target)
+    with files.as_a_copy(path := station_path(target)):
+        return _open_file(path, "look", create=False)
 
 
 def station_path(target: str | Path | None) -> Path:
@@ -114,7 +118,7 @@ def station_path(target: str | Path | None) -> Path:
     target = target or default_target()
     if _is_url(target):
         raise StoreError("A station records to a file, not to a server. Name a file, and merge it later.")
-    return Path(target).expanduser().resolve()
+    return full_path(target)
 
 
 def _is_url(target: str | Path) -> bool:
@@ -167,11 +171,11 @@ def _migrate(path: Path) -> None:
 
 def _create_if_missing(path: Path) -> None:
     """Builds the store aside and moves it into place, so that a kill never leaves half of one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and path.stat().st_size:
+    if path.exists() or engines.log_of(path).exists():  # SQLite would write an old log into a new store
         return
+    path.parent.mkdir(parents=True, exist_ok=True)
     with _lock(path, "creation"):
-        if path.exists() and path.stat().st_size:
+        if path.exists():
             return
         draft = path.with_name(f"{path.name}-new")
         draft.write_bytes(b"")
@@ -205,4 +209,4 @@ def _open_server(address: str, write: bool, create: bool) -> Store:
 
 
 def _lock(path: Path, name: str) -> FileLock:
-    return FileLock(Path(f"{path}-locks") / name, thread_local=False)
+    return FileLock(files.lock_folder(path) / name, thread_local=False)

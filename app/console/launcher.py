@@ -17,6 +17,7 @@ from typing import IO, Any, Self, cast
 
 from experiment_protocols.errors import PlaylabError
 
+_PYTHON = (sys.executable, "-P", "-m")  # -P: the folder that we were started in may have its own `app`
 _ERROR_MARK = "playlab: "
 _DETACHED: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
@@ -49,7 +50,7 @@ class Child:
         """Waits for the command, which gets the caller's priority."""
         with self.log.with_suffix(".out").open("wb") as out, self.log.with_suffix(".err").open("wb") as err:
             self.exit_code = subprocess.call(
-                [sys.executable, "-m", "app", *words],
+                [*_PYTHON, "app", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -67,7 +68,7 @@ class Child:
 class Launcher:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
+            [*_PYTHON, __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

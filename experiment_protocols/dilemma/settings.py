@@ -28,6 +28,15 @@ class DilemmaSettings(Settings):
     example: tuple[Pair, Pair, Pair, Pair]  # the cells of the instructions' table, row by row
     comprehension: tuple[Check, ...] = Field(max_length=30)
 
+    @field_validator("games", mode="before")
+    @classmethod
+    def _games_are_rows(cls, games: object) -> object:
+        if isinstance(games, list) and not all(
+            isinstance(row, list | tuple) and len(row) == 4 for row in games
+        ):
+            raise ValueError("write each game as [T, R, P, S], such as games = [[70, 66, 12, 10]]")
+        return games
+
     @field_validator("games")
     @classmethod
     def _games_are_dilemmas(cls, games: tuple[Payoffs, ...]) -> tuple[Payoffs, ...]:

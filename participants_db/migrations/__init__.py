@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from participants_db.errors import StoreError
+from participants_db.errors import UnknownStore
 
 FOLDER = Path(__file__).parent
 
@@ -19,7 +19,7 @@ def newest() -> str:
 
 def known(revision: str | None, store: object) -> str:
     if revision not in revisions():
-        raise StoreError(f"{store} was made by a newer Playlab, and was left untouched. Update Playlab.")
+        raise UnknownStore(f"{store} was made by a newer Playlab, and was left untouched. Update Playlab.")
     return str(revision)
 
 

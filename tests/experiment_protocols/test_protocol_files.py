@@ -4,11 +4,13 @@ import openpyxl
 import pytest
 
 from app.cli.main import main
+from app.protocols import describe
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol import PLACEHOLDER, Protocol
 from experiment_protocols.protocol_files import BUILT_IN, LANGUAGES, giveaway_words, load_protocol
 from experiment_protocols.protocol_template import protocol_template
 
+ITEM = '[[questionnaire]]\nid = "a"\ntext = "?"\n'
 GAMES = ((70, 66, 12, 10), (70, 66, 60, 10))
 
 
@@ -88,6 +90,18 @@ def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
         ('[texts]\npayment = "{monye}"', "did you mean money?"),
         ('[[questionnaire]]\nid = "a"\nkind = "choice"\ntext = "?"', "questionnaire[1]: a choice needs"),
         ('[[questionnaire]]\nid = "a"\nkind = "text"', "questionnaire[1].text: this is missing"),
+        ("[payment]\nquestionnaire = []", "wrong place; move it to the top of the file"),
+        ('[dilemma]\nstrategy = "grim"', "move it under [dilemma.opponent]"),
+        ('payoff_table = "games.csv"', "move it under [dilemma]"),
+        ("questionnaire = []\n[[questionnaire]]", "An earlier line sets the same thing"),
+        ("[dilemma]\ngames = [{T = 70, R = 66, P = 12, S = 10}]", "write each game as [T, R, P, S]"),
+        ("[dilemma]\ngames = [" + "[70, 66, 12, 10]," * 2001 + "]", "give at most 2,000"),
+        ("[dilemma]\nexample = [[1, 2], [3, 4], [5, 6], [7, 8]]", "questions ask about the built-in table"),
+        (ITEM + 'kind = "choice"\noptions = ["a", "a", "b"]', "'a' more than once"),
+        (ITEM + 'kind = "choice"\noptions = ["a", ""]', "write some text"),
+        (ITEM + 'kind = "text"\noptions = ["a", "b"]', "only a choice shows its options"),
+        ("[payment]\nper_point = 1e99999999999999999999999", "far too large"),
+        ("a." * 100_000 + "a = 1", "nested too deeply"),
         ('language = "de"', "choose from en, bg, tr"),
         ("tasks = []", "tasks"),
         ("# nothing yet", "sets nothing"),
@@ -99,6 +113,21 @@ def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
 def test_a_mistake_names_its_key_and_remedy(load, text, words):
     with pytest.raises(PlaylabError, match=r"^mine\.toml: .*" + re.escape(words)):
         load(text)
+
+
+def test_an_own_text_stands_even_where_it_equals_another_languages(load):
+    assert load('language = "bg"\n[texts]\nspace_bar = "Space"').texts["space_bar"] == "Space"
+
+
+@pytest.mark.parametrize(
+    ("order", "pay"), [("listed", "1.00 EUR to 9.00 EUR"), ("random", "1.00 EUR to 70.00 EUR")]
+)
+def test_the_summary_leaves_unpaid_training_out_of_the_pay(load, order, pay):
+    protocol = load(
+        "[payment]\nper_point = 1\n[dilemma]\ngames = [[70, 66, 12, 10], [9, 7, 2, 1]]\n"
+        f'training_games = 1\ntraining_paid = false\norder = "{order}"'
+    )
+    assert f"Payment: {pay}" in describe(protocol)
 
 
 def test_own_items_versions_and_design(load):
@@ -164,7 +193,7 @@ def test_check_has_the_solver_try_an_own_map(tmp_path, capsys):
     protocol.write_text('[platformer]\nmap = "map.txt"\nplay = ["OG"]\n[texts]\nchoose = "Cooperate?"')
     (tmp_path / "map.txt").write_text(".......\n.......\n.S...P.\n#######\n")
     assert main(["protocol", "check", str(protocol)]) == 0
-    assert "'cooperat', which may tip them off" in capsys.readouterr().out
+    assert "'cooperate', which may tip them off" in capsys.readouterr().out
     (tmp_path / "map.txt").write_text("...#...\n...#...\n.S.#.P.\n#######\n")
     assert main(["protocol", "check", str(protocol)]) == 1
     assert "mine.toml: platformer.map:" in capsys.readouterr().err

@@ -80,13 +80,14 @@ def test_a_store_in_use_is_not_restored_over(one):
         restore(one.path)
 
 
-def test_the_remedy_for_a_damaged_store_works_and_keeps_the_damaged_file(tmp_path, capsys):
+@pytest.mark.parametrize("kept_bytes", [0, 20480])
+def test_the_remedy_for_a_damaged_store_works_and_keeps_the_damaged_file(tmp_path, capsys, kept_bytes):
     db = tmp_path / "lab.db"
     with open_store(db, create=True) as store:
         finished(store)
         expected = all_rows(store)
     assert main(["backup", "--db", str(db)]) == 0
-    db.write_bytes(damaged := db.read_bytes()[:20480])
+    db.write_bytes(damaged := db.read_bytes()[:kept_bytes])
     assert main(["verify", "--db", str(db)]) == 1
     assert "playlab backup --restore" in capsys.readouterr().err
     assert main(["backup", "--restore", "--db", str(db)]) == 0
@@ -95,11 +96,34 @@ def test_the_remedy_for_a_damaged_store_works_and_keeps_the_damaged_file(tmp_pat
     assert [file.read_bytes() for file in backup_folder(db).glob("*set-aside.db")] == [damaged]
 
 
+def test_a_restore_replaces_no_other_programs_file(one, tmp_path):
+    (thesis := tmp_path / "thesis.db").write_text("my work")
+    with pytest.raises(StoreError, match="not a Playlab store"):
+        restore(thesis, back_up(one))
+    assert thesis.read_text() == "my work"
+
+
+def test_a_damaged_backup_is_not_offered_a_restore_of_its_own(one, tmp_path, capsys):
+    copy = back_up(one)
+    copy.write_bytes(copy.read_bytes()[:20480])
+    for command in (["backup", "--restore"], ["merge"]):
+        assert main([*command, str(copy), "--db", str(tmp_path / "new.db")]) == 1
+        assert "Choose another backup" in capsys.readouterr().err
+
+
+def test_a_list_of_backups_torn_by_a_power_cut_stops_no_backup(one, tmp_path):
+    back_up(one, "manual", tmp_path / "stick")
+    [listing] = backup_folder(one.path).iterdir()
+    listing.write_bytes(b"\xd0" + bytes(50))
+    assert [back_up(one, "manual", tmp_path / "stick")] == backups_of(one.path)
+
+
 def test_restoring_does_not_bring_back_someone_who_was_erased(tmp_path):
     with open_store(tmp_path / "lab.db", create=True) as store:
         gone, stays = finished(store), finished(store)
         copy = back_up(store)
         erase(store, gone)
+    store.path.write_bytes(b"")
     assert main(["backup", "--restore", str(copy), "--db", str(store)]) == 0
     with open_store(store.path) as store:
         assert list_sessions(store) == [stays]

@@ -8,8 +8,8 @@ from sqlalchemy import insert
 
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
-from participants_db import engines
-from participants_db.backup import back_up, backups_of
+from participants_db import engines, erasure
+from participants_db.backup import back_up, backup_folder, backups_of
 from participants_db.enrolment import dismiss
 from participants_db.erasure import erase, erase_from_backups, leftovers
 from participants_db.notes import add_note
@@ -95,13 +95,38 @@ def test_backups_that_hold_the_person_are_listed_and_can_be_cleaned(one, tmp_pat
     back_up(one, "manual", tmp_path / "at home").parent.rename(
         tmp_path.with_name(f"{tmp_path.name}-unplugged")
     )
+    (tmp_path / "at home").mkdir()  # another stick in the same socket
     erase(one, session)
     assert leftovers(one) == (holding, [tmp_path / "at home"])
     erase_from_backups(one)
     assert leftovers(one).backups == files_holding(tmp_path, SECRET) == []
-    assert backups_of(one.path) == [*holding, clean]
+    assert backups_of(one.path)[1:] == [*holding, clean]
     with open_store(holding[0]) as copy:
         assert recordings(copy) == recordings(one)
+
+
+def test_a_backup_that_cannot_be_written_does_not_keep_the_others_from_being_cleaned(one, monkeypatch):
+    session = person(one)
+    back_up(one, "manual")
+    locked, erase_from_copy = back_up(one, "manual"), erasure._erase_from_copy
+
+    def unless_locked(copy, erased):
+        if copy == locked:
+            raise PermissionError
+        erase_from_copy(copy, erased)
+
+    monkeypatch.setattr(erasure, "_erase_from_copy", unless_locked)
+    erase(one, session)
+    erase_from_backups(one)
+    assert leftovers(one).backups == files_holding(one.path.parent, SECRET) == [locked]
+
+
+def test_a_log_that_was_set_aside_is_listed_once_its_store_is_deleted(one):
+    session = person(one)
+    backup_folder(one.path).mkdir()
+    (log := backup_folder(one.path) / "lab-set-aside.db-wal").write_text(SECRET)
+    erase(one, session)
+    assert leftovers(one).backups == [log]
 
 
 def test_erasing_waits_for_a_running_session(one):

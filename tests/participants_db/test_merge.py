@@ -121,6 +121,15 @@ def test_an_erasure_in_either_store_stands_and_the_other_stores_payment_is_kept(
     ]
 
 
+def test_the_command_lists_the_backups_that_hold_someone_whose_erasure_it_brought(one, two, capsys):
+    session = finished(two)
+    merge(one, two)
+    copy = back_up(one)
+    erase(two, session)
+    assert main(["merge", str(two), "--db", str(one)]) == 0
+    assert str(copy) in capsys.readouterr().out
+
+
 def test_an_erasure_that_arrives_before_the_session_bars_it(one, two):
     session = finished(two)
     old = back_up(two)

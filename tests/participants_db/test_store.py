@@ -1,6 +1,8 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,6 +11,7 @@ from sqlalchemy import create_engine, inspect
 
 from participants_db import files, migrations
 from participants_db.backup import back_up, backups_of
+from participants_db.engines import uri_of
 from participants_db.errors import StoreError
 from participants_db.recorder import Recorder
 from participants_db.records import read_record
@@ -60,6 +63,12 @@ SPOILERS = {
     "foreign": (lambda path: run_sql(path, "PRAGMA application_id = 7"), "not a Playlab store"),
     "newer": (lambda path: run_sql(path, "UPDATE alembic_version SET version_num = '9999'"), "newer Playlab"),
     "cut short": (lambda path: path.write_bytes(path.read_bytes()[:40960]), "damaged"),
+    "last bytes": (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
+    "emptied": (lambda path: path.write_bytes(b""), "not a Playlab store"),
+    "protocol": (
+        lambda path: path.write_bytes(path.read_bytes().replace(b'"stop_yes"', bytes(10))),
+        "damaged",
+    ),
     "sessions": (lambda path: scribble_on(path, "sessions"), "damaged"),
     "keys": (lambda path: scribble_on(path, "key_events"), "damaged"),
 }
@@ -74,6 +83,31 @@ def test_a_bad_store_is_refused_and_left_untouched(path, fault, mode):
     with pytest.raises(StoreError, match=words):
         open_store(path, **mode)
     assert fingerprints(path.parent) == before
+
+
+def test_no_new_store_is_made_over_the_log_of_one_that_was_moved(path, tmp_path):
+    with open_store(path, write=True) as store:
+        finished(store)
+        crashed = shutil.copytree(path.parent, tmp_path / "crashed")
+    (crashed / path.name).unlink()
+    before = fingerprints(crashed)
+    with pytest.raises(StoreError, match="its newest part"):
+        open_store(crashed / path.name, create=True)
+    assert fingerprints(crashed) == before
+
+
+@pytest.mark.parametrize(
+    ("typed", "place"), [("C:/a b#/я.db", "/C:/a b#/я.db"), ("//pc/x/a.db", "//pc/x/a.db")]
+)
+def test_a_windows_path_gives_a_uri_without_a_host(typed, place):
+    uri = urlsplit(uri_of(PureWindowsPath(typed), "mode=ro"))
+    assert (uri.netloc, unquote(uri.path), uri.query) == ("", place, "mode=ro")
+
+
+def test_a_name_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with open_store("~old.db", create=True) as store:
+        assert store.path == tmp_path / "~old.db"
 
 
 def test_a_refusal_does_not_even_tidy_the_log(path, tmp_path):

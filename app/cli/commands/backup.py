@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db
+from experiment_protocols.paths import full_path
 
 _NEWEST = "newest"
 
@@ -22,7 +23,7 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.restore:
-        _restore(args.db, None if args.restore == _NEWEST else Path(args.restore).expanduser().resolve())
+        _restore(args.db, None if args.restore == _NEWEST else full_path(args.restore))
     else:
         _back_up(args.db, args.out)
 
@@ -49,4 +50,4 @@ def _restore(db: str | None, backup: Path | None) -> None:
     print(f"Restored {store} from {backup}.")
     if aside:
         print(f"What was there is kept as {aside}.")
-    print("Sessions and payments made since that backup are not in it.")
+    print("Sessions and payments made since that backup are not in it. Check receipts before paying.")

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from participants_db.store import open_store
 
     with open_store(args.db, write=True, recording=False) as store:
-        unfinished = erasure.unwiped(store) or (args.backups and erasure.leftovers(store).backups)
+        unfinished = erasure.unwiped(store) or (args.backups and any(erasure.leftovers(store)))
         if unfinished and not session_or_none(store, args.code):
             erasure.refuse_while_recording(store, "Erasing")
             erasure.wipe(store)
@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
         remedy = "Delete them" if args.backups else "Repeat this with --backups, or delete them"
         print(f"These backups still hold erased data. {remedy}:", *backups, sep="\n  ")
     if unreachable:
-        print("These backup folders are not connected, and could not be checked:", *unreachable, sep="\n  ")
+        remedy = "Unless you deleted them, plug their disk in and repeat this with --backups"
+        print(f"Backups made in these folders are not there now. {remedy}:", *unreachable, sep="\n  ")
     print("Exports, reports and other stations' stores keep their own copies.")
 
 

@@ -23,6 +23,7 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from analysis.progress import progress
+    from participants_db.erasure import leftovers
     from participants_db.merge import Remedies, merge
     from participants_db.store import open_store, open_untouched
 
@@ -35,6 +36,9 @@ def run(args: argparse.Namespace) -> None:
                 target, source, Remedies(args.suffix, args.replace), lambda rows: progress(rows, "Merging")
             )
             print(f"{source} into {target}", *outcome.news(), sep="\n  ")
+            if outcome.erased and (backups := leftovers(target).backups):
+                remedy = "Clean them in the console, under Data, or delete them"
+                print(f"These backups still hold erased data. {remedy}:", *backups, sep="\n  ")
             if outcome.clashing:
                 problems.append(
                     f"Left out of {source}, because other people have these codes: "

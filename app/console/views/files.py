@@ -13,6 +13,7 @@ from platformdirs import user_desktop_path, user_documents_path, user_downloads_
 from app.console.lab import the_lab
 from app.console.views.replies import Reply
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.paths import full_path
 
 routes = Blueprint("files", __name__)
 MOST_LISTED = 2000
@@ -28,7 +29,7 @@ def fetch(name: str) -> Response:
 def browse() -> Reply:
     """A folder's folders, and its files that have one of the endings."""
     typed = request.args.get("folder", "").replace("\0", "").strip().strip('"')
-    start = Path(typed or "~").expanduser().resolve()
+    start = full_path(typed or "~")
     folder = next((place for place in (start, *start.parents) if place.is_dir()), Path.home())
     endings = tuple(request.args.get("endings", "").split())
     try:

@@ -7,6 +7,7 @@ from flask import render_template, request, url_for
 
 from app.console.lab import the_lab
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.paths import full_path
 
 Reply = dict[str, Any]
 
@@ -29,4 +30,4 @@ def typed_path(field: str) -> Path:
     typed = request.form.get(field, "").strip().strip('"')  # Windows copies a path with quotes around it
     if not typed or "\0" in typed:
         raise PlaylabError("Choose a file or folder first.")
-    return Path(typed).expanduser().resolve()
+    return full_path(typed)

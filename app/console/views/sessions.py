@@ -96,7 +96,7 @@ def replay(code: str) -> Reply:
     part = request.form.get("part", "")
     words = [session.code, *([f"--game={part}"] if part else [])]
     if request.form.get("as") == "video":
-        video = lab.new_folder() / f"{session.code}.mp4"
+        video = lab.new_folder() / f"replay-{session.code}.mp4"  # Windows has no CON.mp4
         lab.run("replay", *words, "--video", video)
         return download(video)
     with lab.station_alone("Replaying"):

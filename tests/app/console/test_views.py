@@ -4,6 +4,7 @@ import sys
 import openpyxl
 import pytest
 
+from app.console.launcher import Launcher
 from experiment_protocols.protocol_files import load_protocol
 from experiment_protocols.station import Station
 from participants_db.preferences import confirmed_station, remember
@@ -73,6 +74,15 @@ def test_a_start_takes_todays_settings_and_its_failure_is_shown(client, send, st
     send("/sessions/p7/start")
     assert find_session(store, "p7").station == Station(monitor_inches=23.8, distance_cm=65, tracker="mouse")
     wait_for(lambda: "There is no display" in client.get("/sessions/p7").text, "the child's error")
+
+
+def test_commands_start_from_a_folder_that_has_its_own_app(tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text("raise SystemExit(3)")
+    monkeypatch.chdir(tmp_path)
+    with Launcher() as launcher:
+        child = launcher.start(["--help"], tmp_path / "log")
+        child.ended.wait()
+    assert "usage: playlab" in child.output
 
 
 def test_nothing_takes_the_screen_or_the_store_from_a_running_session(send, store):
