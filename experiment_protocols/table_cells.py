@@ -77,6 +77,10 @@ class Table:
             raise self.error(row, f"{column} is empty. Fill it in, or remove the row.")
         return self.cells[column].to_pylist()
 
+    def distinct_count(self, column: str) -> int:
+        """For checking a limit before the cells become Python's strings."""
+        return pc.sum(pc.not_equal(self.cells[column].unique(), "")).as_py()
+
     def numbers(self, column: str, allow_missing: bool = True) -> np.ndarray:
         """Finite floats, with NaN where a cell is missing."""
         values = self._parse(column).to_numpy(zero_copy_only=False, writable=True)

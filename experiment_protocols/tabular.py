@@ -1,10 +1,8 @@
 """The one reader for tables that users bring: CSV, TSV and their kin, gzipped or not, and Excel workbooks."""
 
 import csv
-import gzip
 import io
 import itertools
-import math
 import re
 import zipfile
 import zlib
@@ -12,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,13 +18,13 @@ import python_calamine
 
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
+from experiment_protocols.user_files import MEGABYTE, decode, read_bytes, too_large
+from experiment_protocols.user_files import read_text as read_text
 
-MEGABYTE = 2**20
 LINES_PER_MB = 50_000
 HEADER_SEARCH_LINES = 200
 MAX_COLUMNS = 5_000
 MAX_WORKBOOK_CELLS = 10_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 SEPARATORS = "\t;,| "
 PADDING = " \t\n\0\xa0\u202f\u3000\u200b\ufeff"
 FOOTER = re.compile(r"(grand total|totals?|sum|mean|average|median|sd|min|max):?|```", re.IGNORECASE)
@@ -55,55 +52,23 @@ def read_table(
 ) -> Table:
     """The named columns, as text. Names match whatever their letter case, spaces, hyphens and underscores."""
     path = Path(path)
-    data = _read_bytes(path, max_mb)
+    data = read_bytes(path, max_mb)
     try:
         if data.startswith(WORKBOOK_SIGNATURES):
             _check_workbook_size(path, data, max_mb)
             return _read_workbook(path, data, columns, optional)
-        text = _decode(path, data)
-        if text.count("\n") > max_mb * LINES_PER_MB:
-            raise _too_large(path, f"{max_mb * LINES_PER_MB:,} lines")
+        text = decode(path, data)
+        _check_lines(path, text, max_mb)
         return _read_delimited(path, text, columns, optional)
     except (csv.Error, zipfile.BadZipFile, zlib.error, python_calamine.CalamineError) as error:
         raise PlaylabError(f"{path} is not a readable table ({error}). Save it again as CSV.") from None
 
 
-def read_text(path: Path | str, max_mb: int = 50) -> str:
-    """A text file that a user brings, gzipped or not, with every line ending as a line feed."""
-    return _decode(Path(path), _read_bytes(Path(path), max_mb))
-
-
-def read_start(path: Path, byte_count: int) -> bytes:
-    """A file's first bytes, unpacked if it is gzipped."""
-    if not path.exists() or path.is_dir():
-        raise PlaylabError(f"{path} is not a file. Check the path.")
-    with path.open("rb") as file:
-        try:
-            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(byte_count)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise PlaylabError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
-
-
-def _read_bytes(path: Path, max_mb: int) -> bytes:
-    limit = max_mb * MEGABYTE
-    if (path.is_file() and path.stat().st_size > limit) or len(data := read_start(path, limit + 1)) > limit:
-        raise _too_large(path, f"{max_mb} MB")
-    return data
-
-
-def _too_large(path: Path, limit: str) -> PlaylabError:
-    return PlaylabError(f"{path} holds more than the limit of {limit}. Split it, or remove what is unused.")
-
-
-def _decode(path: Path, data: bytes) -> str:
-    readings = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    # Its ranking is made for prose. Among numbers, one minus sign in UTF-8 can rank below a code page.
-    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if match is None:
-        raise PlaylabError(f"{path} is not text that Playlab can read. Save it as CSV (UTF-8).")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+def _check_lines(path: Path, text: str, max_mb: int) -> None:
+    if text.count("\n") > max_mb * LINES_PER_MB:
+        raise too_large(path, f"{max_mb * LINES_PER_MB:,} lines")
+    if any(text.find("\n", end - MEGABYTE, end) < 0 for end in range(MEGABYTE, len(text), MEGABYTE)):
+        raise too_large(path, "1 MB in a line")
 
 
 def _check_workbook_size(path: Path, data: bytes, max_mb: int) -> None:
@@ -112,7 +77,7 @@ def _check_workbook_size(path: Path, data: bytes, max_mb: int) -> None:
         return
     archive = zipfile.ZipFile(io.BytesIO(data))
     if sum(member.file_size for member in archive.infolist()) > 4 * max_mb * MEGABYTE:
-        raise _too_large(path, f"{4 * max_mb} MB once unpacked")
+        raise too_large(path, f"{4 * max_mb} MB once unpacked")
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):
             filled = re.findall(rb'c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>', archive.read(name))
@@ -121,7 +86,7 @@ def _check_workbook_size(path: Path, data: bytes, max_mb: int) -> None:
                 for letters in {letters for letters, _ in filled}
             )
             if filled and max(widths) * max(int(row) for _, row in filled) > MAX_WORKBOOK_CELLS:
-                raise _too_large(path, f"{MAX_WORKBOOK_CELLS:,} cells in a sheet")
+                raise too_large(path, f"{MAX_WORKBOOK_CELLS:,} cells in a sheet")
 
 
 def _read_workbook(path: Path, data: bytes, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
@@ -218,9 +183,11 @@ def _find_headers(
                 nearest = (score, filled, absent)
     if headers:
         return headers
+    if any(len(cells) > MAX_COLUMNS for way, rows in tops.items() if way != " " for _, cells in rows):
+        raise too_large(path, f"{MAX_COLUMNS:,} columns")
     _, cells, absent = nearest
     wanted = ", ".join(repr(_names(column)[0]) for column in absent)
-    seen = f"Its header seems to be: {', '.join(cells)[:200]}" if cells else "It is empty, or too wide"
+    seen = f"Its header seems to be: {', '.join(cells)[:200]}" if cells else "It is empty"
     raise PlaylabError(f"{path} has no column {wanted}. {seen}. Check the names in the header row.")
 
 

@@ -12,6 +12,7 @@ from analysis.export.parquet import write_parquet
 from analysis.export.spss import write_sav
 from analysis.export.xlsx import write_xlsx
 from analysis.study import Study
+from experiment_protocols.errors import PlaylabError
 
 
 class Format(NamedTuple):
@@ -31,6 +32,8 @@ FORMATS = {
 
 def export_study(study: Study, folder: Path, format: str = "csv", overwrite: bool = False) -> str:
     """Writes the whole export or none of it, and returns what to tell the user."""
+    if format not in FORMATS:
+        raise PlaylabError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     study.require_sessions()
     write, exclusive = FORMATS[format]
     with Destination(folder, format, overwrite, exclusive).draft() as draft:

@@ -1,4 +1,4 @@
-"""An xlsx file, written a column at a time. The libraries go cell by cell, which takes a minute for gaze."""
+"""An xlsx file, written a column at a time. XlsxWriter goes cell by cell, and takes twelve times as long."""
 
 import re
 import shutil

@@ -124,7 +124,9 @@ def _resting_pieces(
         if not resting:
             continue
         if broken or now - pieces[count - 1, 0] > PIECE_MS:
-            pieces[count] = (now, now, 0.0, 0.0, 0.0, np.float64(noise), 1.0 if broken else 0.0)
+            # Assigning a whole row would take numba seconds to compile.
+            for field, value in enumerate((now, now, 0.0, 0.0, 0.0, np.float64(noise), np.float64(broken))):
+                pieces[count, field] = value
             count += 1
             broken = False
         pieces[count - 1, 1] = now
@@ -156,7 +158,8 @@ def _join(pieces: Floats, px_per_degree: float, step_ms: float) -> Floats:
         drift = max(SAME_PLACE_DEG, FASTEST_DRIFT_DEG_PER_S * between_ms / 1000) * px_per_degree
         slow = travel <= drift**2 + CHANCE * head[5] * (1 / head[4] + 1 / tail[4])
         if slow and min(tail[1] - head[0], samples * step_ms) >= SHORTEST_FIXATION_MS:
-            fixations[count] = (head[0], tail[1], total.real / samples, total.imag / samples)
+            for field, value in enumerate((head[0], tail[1], total.real / samples, total.imag / samples)):
+                fixations[count, field] = value
             count += 1
         first = last + 1
     return fixations[:count]

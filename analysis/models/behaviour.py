@@ -97,7 +97,7 @@ def _anova(section: Section, rates: Sequence[Floats]) -> None:
     if anova.interaction:
         section.sentences(
             f"The effect of the index {apa.differed(anova.interaction[anova.correction].p)} between",
-            f"people and model, {apa.corrected_f(anova, anova.interaction)}.",
+            f"the two groups, {apa.corrected_f(anova, anova.interaction)}.",
             f"Overall they {apa.differed(anova.between.p)}, {apa.f_test(anova.between)}."
             if anova.between
             else f"Overall they could not be compared, because {anova.not_computed['between']}.",

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.equations import Floats
+from analysis.models.fitting import MOST_PLAYERS
 from analysis.models.likelihood import UNSEEN, Trials
 from analysis.models.players import Group, Player
 from analysis.report.cohorts import PEOPLE
@@ -18,6 +19,7 @@ from experiment_protocols.dilemma.settings import MAX_GAMES
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
 from experiment_protocols.tabular import read_table
+from experiment_protocols.user_files import too_large
 from participants_db.enrolment import CODE_PREFIXES
 
 _PAYOFFS = [
@@ -30,6 +32,7 @@ _REQUIRED = [
     *_PAYOFFS,
 ]
 _ORDER = [("supergame", "match"), ("trial", "period", "round")]
+_EXPORTED = ("dilemma_settings", "kind", "status")
 _MOVES = dict.fromkeys(("c", "cooperate", "cooperation", "coop"), COOPERATE) | dict.fromkeys(
     ("d", "defect", "defection"), DEFECT
 )
@@ -38,7 +41,9 @@ _PAYOFF_RANGE = 0.01, 100_000  # of T
 
 def read_choices(path: Path) -> list[Group]:
     """One group, unless Playlab exported the table with several kinds of record or settings in it."""
-    table = read_table(path, _REQUIRED, [*_ORDER, "training", "dilemma_settings"])
+    table = read_table(path, _REQUIRED, [*_ORDER, "training", *_EXPORTED])
+    if table.distinct_count("participant") > MOST_PLAYERS:
+        raise too_large(path, f"{MOST_PLAYERS:,} participants")
     places = np.column_stack([_numbers_or_zero(table, names[0]) for names in _ORDER])
     payoffs, moves, replies = _payoffs(table), _moves(table, "choice"), _moves(table, "opponent_choice")
     scored = _scored(table)
@@ -47,11 +52,16 @@ def read_choices(path: Path) -> list[Group]:
     for row, code in enumerate(codes):
         rows_by_player[code_key(code)].append(row)
 
-    exported = table.text("dilemma_settings") if "dilemma_settings" in table else None
-    members, gapped = defaultdict(list), defaultdict(list)
+    settings, kinds, statuses = (
+        table.text(name) if name in table else [""] * len(table) for name in _EXPORTED
+    )
+    members, gapped, excluded = defaultdict(list), defaultdict(list), defaultdict(list)
     for found in rows_by_player.values():
         code, rows = codes[found[0]], _in_order(table, places, np.array(found))
-        key = (_kind_of(code), exported[found[0]]) if exported else ("participant", "")
+        key = _kind_of(code, kinds[found[0]]), settings[found[0]]
+        if statuses[found[0]] == "excluded":
+            excluded[key].append(code)
+            continue
         new_partner = np.r_[True, np.diff(places[rows, 0]) != 0]
         if (np.diff(places[rows, 1])[~new_partner[1:]] > 1).any():
             gapped[key].append(code)
@@ -60,23 +70,31 @@ def read_choices(path: Path) -> list[Group]:
         if trials.scored.any():
             members[key].append(Player(code, trials))
     if not members:
-        raise PlaylabError(f"{path} holds no decision outside training. Check the file.")
-    several_settings = len({settings for _, settings in members}) > 1
-    return [_group(key, players, several_settings, len(gapped[key])) for key, players in members.items()]
+        raise PlaylabError(f"{path} holds no decision outside training by anyone who counts. Check the file.")
+    several_settings = len({name for _, name in members}) > 1
+    return [
+        _group(key, players, several_settings, len(gapped[key]), len(excluded[key]))
+        for key, players in members.items()
+    ]
 
 
-def _group(key: tuple[str, str], players: list[Player], several_settings: bool, gapped: int) -> Group:
+def _group(
+    key: tuple[str, str], players: list[Player], several_settings: bool, gapped: int, excluded: int
+) -> Group:
     kind, settings = key
     noun = PEOPLE.get(kind, "model run")
     label = [f"{noun}s"] * (kind != "participant") + [f"settings {settings}"] * several_settings
     gaps = f"The trials of {apa.count(gapped, noun)} have gaps. The models read the rest as unbroken."
     players.sort(key=lambda player: (len(player.code), code_key(player.code)))
-    return Group(
-        noun, players, kind in ("simulated", "model"), ", ".join(label), notices=(gaps,) * (gapped > 0)
+    notices = (gaps,) * (gapped > 0) + (f"Left out as excluded: {apa.count(excluded, noun)}.",) * (
+        excluded > 0
     )
+    return Group(noun, players, kind in ("simulated", "model"), ", ".join(label), notices=notices)
 
 
-def _kind_of(code: str) -> str:
+def _kind_of(code: str, stated: str) -> str:
+    if stated in CODE_PREFIXES:
+        return stated
     kinds = (kind for kind, prefix in CODE_PREFIXES.items() if re.fullmatch(rf"{prefix}[\d-]+", code))
     return next(kinds, "participant")
 

@@ -8,6 +8,7 @@ from typing import Any
 from analysis.export.text import as_plain_text
 from analysis.report.blocks import Heading, Notice, Paragraph, Section, Table
 from analysis.statistics.terminal import grid, wrap
+from analysis.whole_files import written_whole
 
 
 def as_text(sections: Sequence[Section]) -> str:
@@ -27,7 +28,7 @@ def _parts(section: Section) -> Iterator[str]:
 
 
 def write_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with written_whole(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(rows[0])
         for row in rows:

@@ -50,7 +50,7 @@ def _under(group: Group, others: Sequence[Group]) -> list[Group]:
 
 
 def _against_models(people: Group, stored_runs: list[Group], how: Comparison) -> Section:
-    section = Section(people.title("People and models"), simulated=people.simulated)
+    section = Section(people.title("Comparison with models"), simulated=people.simulated)
     for notice in people.notices:
         section.notice(notice)
     for runs in stored_runs or [_fresh_runs(people, how)]:
@@ -75,7 +75,7 @@ def _fresh_runs(people: Group, how: Comparison) -> Group:
 def _runs_sentence(runs: Group, origin: str) -> str:
     made = f"The results rest on {apa.count(len(runs.players), 'simulated run')} of {runs.model}{origin}."
     if runs.settings is None:
-        return f"{made} Each met one person's games and recorded opponents, who could not react to it."
+        return f"{made} Each met one player's games and recorded opponents, who could not react to it."
     games, training = len(runs.settings.games), runs.settings.training_games
     return (
         f"{made} Each played {apa.count(games, 'game')}, of which the last {games - training} are analysed."

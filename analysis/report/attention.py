@@ -45,7 +45,7 @@ def attention(section: Section, tables: Tables, cohort: Cohort, trials: pd.DataF
             )
         games = seen[seen.source == source].groupby("participant").size()
         if len(games):
-            _sample(section, gaze[gaze.participant.isin(games.index)], source)
+            _sample(section, gaze[gaze.participant.isin(games.index)], source, cohort.noun)
             _fixations(section, looks[looks.participant.isin(games.index)], name)
             _transitions(section, moves[moves.source == source], games, name)
         if (fixations.source == source).any():
@@ -61,11 +61,11 @@ def _fixations_in(trials: pd.DataFrame, fixations: pd.DataFrame) -> pd.DataFrame
     )
 
 
-def _sample(section: Section, gaze: pd.DataFrame, source: str) -> None:
+def _sample(section: Section, gaze: pd.DataFrame, source: str, noun: str) -> None:
     blind = int((gaze.valid_share == 0).sum())
     section.paragraph(
         "Looks are counted from each game's onset to the choice, for "
-        f"{apa.count(gaze.participant.nunique(), 'participant')}.",
+        f"{apa.count(gaze.participant.nunique(), noun)}.",
         "A fixation here is a stay of the pointer on a payoff, which uncovered it."
         if source == "hover"
         else f"The signal was valid for {gaze.valid_share.mean():.1%} of that time.",

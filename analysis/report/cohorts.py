@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from analysis.tables.fingerprints import fingerprint, task_settings
+from analysis.tables.participants import STATUSES
 from experiment_protocols.protocol import Protocol
 from participants_db.sessions import Session
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 PEOPLE = {"participant": "participant", "pilot": "pilot participant", "simulated": "simulated participant"}
 LEFT_OUT = ("excluded", "no_show", "declined", "enrolled")
+STATUS_NAMES = STATUSES | {"running": "Still running"}
 
 Tables = Mapping[str, "pd.DataFrame"]
 

@@ -66,6 +66,10 @@ def within_anova(
 def trend(section: Section, rows: pd.DataFrame, measure: str, over: str, step: str, digits: int) -> None:
     """Tests each participant's slope of the column y on the column x against zero."""
     rows = rows.dropna(subset=["x", "y"])
+    # The slope over a handful of games is so wild that one such participant would hide any trend.
+    games = rows.groupby("participant").y.transform("size")
+    enough = games >= games.max() / 2
+    rows, brief = rows[enough], rows.participant[~enough].nunique()
     x, y = (rows[name] - rows.groupby("participant")[name].transform("mean") for name in "xy")
     spread = (x * x).groupby(rows.participant).sum()
     slopes = (x * y).groupby(rows.participant).sum() / spread.where(~np.isclose(spread, 0))
@@ -76,4 +80,5 @@ def trend(section: Section, rows: pd.DataFrame, measure: str, over: str, step: s
             f"Over {over}, {measure} {direction if test.p < apa.ALPHA else 'had no significant trend'}:",
             f"the mean of the individual slopes was {apa.number(test.difference, digits)} {step},",
             f"95% CI {apa.interval(test.ci95, digits)}, {apa.t_test(test)}.",
+            f"The test leaves out {apa.count(brief, 'participant')} with too few games." if brief else "",
         )

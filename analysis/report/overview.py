@@ -3,10 +3,10 @@
 from collections import Counter
 
 from analysis.report.blocks import Section
-from analysis.report.cohorts import Cohort, Tables, analysed, cohorts
+from analysis.report.cohorts import STATUS_NAMES, Cohort, Tables, analysed, cohorts
 from analysis.statistics import apa
 from analysis.study import Study
-from analysis.tables.participants import KINDS, STATUSES
+from analysis.tables.participants import KINDS
 
 KIND_NAMES = {"participant": "Participants", "pilot": "Pilots", "simulated": "Simulated", "model": "Models"}
 LONGEST_SETTING = 60
@@ -43,7 +43,7 @@ def overview_section(study: Study, tables: Tables) -> Section:
     )
     rows = [
         [name, *(counts[status, kind] for kind in kinds)]
-        for status, name in (STATUSES | {"running": "Still running"}).items()
+        for status, name in STATUS_NAMES.items()
         if any(counts[status, kind] for kind in kinds)
     ]
     in_analyses = Counter(str(session.kind) for session in people)
@@ -53,7 +53,7 @@ def overview_section(study: Study, tables: Tables) -> Section:
         found = cohorts(study.sessions, task)
         if not found:
             section.notice(
-                f"There are no results on people in the {task}, because nobody analysed here played it."
+                f"There are no results on participants in the {task}, because none analysed here played it."
             )
         _settings_apart(section, task, [cohort for cohort in found if cohort.own_settings])
     return section

@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from analysis.progress import progress
 from analysis.report.blocks import Figure, Section
 from analysis.report.style import GREY, PNG_DPI
+from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
 
 _FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
@@ -64,12 +65,8 @@ def write_page(page: Path, title: str, sections: Sequence[Section], overwrite: b
         folder.mkdir(exist_ok=True)
         (folder / f"{picture.file_name}.svg").write_bytes(picture.svg)
         (folder / f"{picture.file_name}.png").write_bytes(picture.png)
-    draft = page.with_name(f".{page.name}.draft")
-    try:
+    with written_whole(page) as draft:
         draft.write_text(text, encoding="utf-8")
-        draft.replace(page)
-    finally:
-        draft.unlink(missing_ok=True)
     return Written(page, folder, len(pictures))
 
 

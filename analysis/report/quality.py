@@ -3,10 +3,9 @@
 import pandas as pd
 
 from analysis.report.blocks import Section
-from analysis.report.cohorts import LEFT_OUT, PEOPLE, Tables, analysed
+from analysis.report.cohorts import LEFT_OUT, PEOPLE, STATUS_NAMES, Tables, analysed
 from analysis.statistics import apa
 from analysis.study import Study
-from analysis.tables.participants import STATUSES
 
 POOR_GAZE_SHARE = 0.5
 
@@ -35,9 +34,8 @@ def _exclusions(section: Section, people: pd.DataFrame) -> None:
         "Only the experimenter excludes anyone, in the console; the report drops no outliers.",
     )
     if len(unusual):
-        statuses = STATUSES | {"running": "Still running"}
         rows = (
-            [code, row.kind, statuses[row.status], row.exclusion_reason, use, row.trials, row.games]
+            [code, row.kind, STATUS_NAMES[row.status], row.exclusion_reason, use, row.trials, row.games]
             for (code, row), use in zip(
                 unusual.fillna({"exclusion_reason": apa.ABSENT}).iterrows(),
                 left_out.map({True: "Left out", False: "What was completed"}),

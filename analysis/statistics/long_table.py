@@ -20,6 +20,10 @@ MAX_GROUPS = 100
 MAX_CELLS = 10_000_000
 MAX_VALUE = 1e100
 NAMES_SHOWN = 10
+# Columns of Playlab's exports by which the report leaves rows out or analyses them apart.
+KEPT_APART = ("training", "kind", "status", "source", "dilemma_settings", "platformer_settings")
+# How programs write a missing label. `NA` may also be a name, such as negative affect.
+NO_LABEL = (".", "n/a", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "#NULL!", r"\N")
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,15 @@ def read_long_table(path: Path, design: Design) -> WideTable:
     names = [name for name in (design.value, design.subject, design.within, design.between) if name]
     if len({name.strip() for name in names}) < len(names):
         raise PlaylabError("The same column is named twice. Give each option a column of its own.")
-    table = read_table(path, names, max_mb=MAX_MB)
+    table = read_table(path, names, KEPT_APART, MAX_MB)
     values = _values(table, design.value)
-    notes: list[str] = []
+    _check_size(table, design)
+    notes = _pooling(table, names)
     subject_cells, level_cells = (_labels(table, name, values) for name in (design.subject, design.within))
     subject_cells = _join_spellings(subject_cells, level_cells, notes)
     level_cells = _join_spellings(level_cells, subject_cells, notes)
     subjects, levels = _distinct(subject_cells), _distinct(level_cells)
-    _check_size(design, len(subjects), len(levels))
+    _check_count("--within", design.within, len(levels), "level", MAX_LEVELS)
     wide = _cell_means(values, _codes(subject_cells, subjects), _codes(level_cells, levels), notes)
 
     empty = np.isnan(wide).all(axis=0)
@@ -79,6 +84,19 @@ def read_long_table(path: Path, design: Design) -> WideTable:
     return WideTable(design, subjects, levels, wide, groups, notes)
 
 
+def _pooling(table: Table, named: list[str]) -> list[str]:
+    mixed = [
+        name
+        for name in KEPT_APART
+        if name in table
+        and table.distinct_count(name) > 1
+        and not any(table.cells[name].equals(table.cells[column]) for column in named)
+    ]
+    return [f"Pooled rows that differ in {apa.listing(mixed)}. To keep them apart, filter the table."] * bool(
+        mixed
+    )
+
+
 def _values(table: Table, column: str) -> np.ndarray:
     values = table.numbers(column)
     if np.isnan(values).all():
@@ -90,16 +108,19 @@ def _values(table: Table, column: str) -> np.ndarray:
 
 def _labels(table: Table, column: str, values: np.ndarray) -> list[str]:
     """Only a row without a value may lack its label."""
-    cells = _same_decimals(table.text(column))
+    cells = _label_cells(table, column)
     for row, cell in enumerate(cells):
         if not cell and not np.isnan(values[row]):
-            raise table.error(row, f"{column} is empty. Fill it in, or remove the row.")
+            raise table.error(row, f"{column} is missing. Fill it in, or remove the row.")
     return cells
 
 
-def _same_decimals(cells: list[str]) -> list[str]:
-    """`0,1` and `0.1` name the same level."""
-    spelled = {cell: re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in set(cells)}
+def _label_cells(table: Table, column: str) -> list[str]:
+    """`0,1` and `0.1` name the same level, and a missing label is empty."""
+    cells = table.text(column)
+    spelled = {
+        cell: "" if cell in NO_LABEL else re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in set(cells)
+    }
     return [spelled[cell] for cell in cells]
 
 
@@ -140,12 +161,16 @@ def _codes(cells: list[str], labels: list[str]) -> np.ndarray:
     return np.array([places.get(cell, -1) for cell in cells])
 
 
-def _check_size(design: Design, subjects: int, levels: int) -> None:
-    if not 2 <= levels <= MAX_LEVELS:
-        raise PlaylabError(
-            f"{design.within} has {apa.count(levels, 'level')}. "
-            f"Give --within a column with 2 to {MAX_LEVELS} conditions that each subject met."
-        )
+def _check_count(option: str, column: str, count: int, noun: str, most: int) -> None:
+    if not 2 <= count <= most:
+        raise PlaylabError(f"{column} has {apa.count(count, noun)}. Give {option} a column with 2 to {most}.")
+
+
+def _check_size(table: Table, design: Design) -> None:
+    subjects, levels = map(table.distinct_count, (design.subject, design.within))
+    _check_count("--within", design.within, levels, "level", MAX_LEVELS)
+    if design.between:
+        _check_count("--between", design.between, table.distinct_count(design.between), "group", MAX_GROUPS)
     if subjects * levels > MAX_CELLS:
         raise PlaylabError(
             f"Subjects times levels pass the limit of {MAX_CELLS:,}. Check --subject and --within."
@@ -170,7 +195,12 @@ def _groups(
     table: Table, design: Design, cells: list[str], subjects: list[str], notes: list[str]
 ) -> np.ndarray:
     group_of: dict[str, str] = {}
-    groups = _join_spellings(_same_decimals(table.text(str(design.between))), None, notes)
+    groups = _join_spellings(_label_cells(table, str(design.between)), None, notes)
+    if "NA" in groups:
+        raise table.error(
+            groups.index("NA"),
+            f"{design.between} is NA, which may be a group or mean missing. Rename it, or empty such cells.",
+        )
     for row, (subject, group) in enumerate(zip(cells, groups, strict=True)):
         if subject and group and group_of.setdefault(subject, group) != group:
             raise table.error(
@@ -178,12 +208,7 @@ def _groups(
                 f"{design.subject} {subject!r} is in {design.between} {group!r}, but in "
                 f"{group_of[subject]!r} above. Each subject needs one group, and a code of their own.",
             )
-    found = len(set(group_of.values()))
-    if not 2 <= found <= MAX_GROUPS:
-        raise PlaylabError(
-            f"{design.between} has {apa.count(found, 'group')}. "
-            f"Give --between a column with 2 to {MAX_GROUPS} groups, or leave it out."
-        )
+    _check_count("--between", str(design.between), len(set(group_of.values())), "group", MAX_GROUPS)
     return np.array([group_of.get(subject, "") for subject in subjects])
 
 

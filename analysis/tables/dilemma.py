@@ -4,7 +4,7 @@ from collections import Counter
 
 from analysis.tables.definition import TRIAL, Column, Values, by_column, table
 from analysis.tables.fingerprints import fingerprint
-from analysis.tables.participants import SETTINGS
+from analysis.tables.participants import KIND, SETTINGS, STATUS
 from analysis.tables.session_data import SessionData
 
 MOVES = {"C": "Cooperate", "D": "Defect"}
@@ -45,6 +45,8 @@ TRAINING = Column("training", "flag", "A training game, to be left out of analys
     Column("choice_ms", "number", "When the click came, on the session's clock", "ms"),
     Column("shown_again", "flag", "The game had been seen before a pause or an interruption"),
     SETTINGS["dilemma"],
+    KIND,
+    STATUS,
 )
 def dilemma_trials(data: SessionData) -> Values | None:
     if not data.outline.trials:
@@ -53,6 +55,8 @@ def dilemma_trials(data: SessionData) -> Values | None:
     return data.trials | {
         "shown_again": [onsets[trial] > 1 for trial in data.trials["trial"].tolist()],
         "dilemma_settings": fingerprint(data.session, "dilemma"),
+        "kind": data.session.kind,
+        "status": data.session.status,
     }
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tabular import read_table, read_text
+from experiment_protocols.tabular import read_table
+from experiment_protocols.user_files import read_text
 
 CLEAN = "code,score\n007,0.9\nNone,1250.5\nF,\n"
 SAVED = {
@@ -107,6 +108,7 @@ def test_other_cells_settle_what_a_mark_means(save, text, expected):
         (bytes(range(256)) * 9, "not text|no column"),
         (gzip.compress(b"0" * 2**21), "limit of 1 MB"),
         (b"0" * 2**21, "limit of 1 MB"),
+        (b"x,y" + b",z" * 5000 + b"\n1,2", "limit of 5,000 columns"),
         (b"x,y" + b"\n" * 50_001, "limit of 50,000 lines"),
         (workbook({"A": {"A1": ["x", "y"], "XFD1048576": [1]}}), "10,000,000 cells"),
         (workbook({"A": {"A1": ["x", "y"]}, "B": {"A1": ["x", "y"]}}), r"several sheets \(A, B\)"),
@@ -116,6 +118,11 @@ def test_other_cells_settle_what_a_mark_means(save, text, expected):
 def test_a_fault_is_named(save, data, message):
     with pytest.raises(PlaylabError, match=message):
         read_table(save(data), ["x", "y"], max_mb=1).numbers("x", allow_missing=False)
+
+
+def test_an_endless_line_is_refused(save):
+    with pytest.raises(PlaylabError, match="1 MB in a line"):
+        read_table(save(b"x,y\n1,2" + b"," * 2**21), ["x", "y"])
 
 
 def test_text_in_a_windows_code_page(save):

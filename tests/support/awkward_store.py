@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from analysis.export.formats import export_study
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import open_study
 from analysis.unattended import unattended_session
@@ -147,6 +148,12 @@ def _take_part(run, code):
     if code == "007":
         run.recorder.game_resumed(21_000, 1)
     play_game(run, 2, 120 if code == "P1" else 10_000)
+
+
+def exporting(folder, formats):
+    with open_study(folder / "lab.db", EVERYONE) as study:
+        for format in formats:
+            export_study(study, folder / format, format, overwrite=True)
 
 
 @functools.cache

@@ -27,4 +27,4 @@ def run(args: argparse.Namespace) -> None:
     from analysis.study import open_study
 
     with open_study(args.db, args.include) as study:
-        print(export_study(study, args.out.expanduser(), args.format, args.overwrite))
+        print(export_study(study, args.out, args.format, args.overwrite))

@@ -63,6 +63,23 @@ def test_a_column_of_one_code_is_refused(tmp_path):
         read(tmp_path, HEADER, *ROWS[:1] * 2001)
 
 
+def test_too_many_participants_are_refused_before_they_are_read(tmp_path):
+    with pytest.raises(PlaylabError, match="limit of 2,000 participants"):
+        read(tmp_path, HEADER, *(f"{code},1,1,?,D,5,3,1,0" for code in range(2001)))
+
+
+def test_an_export_keeps_kinds_apart_and_the_excluded_out(tmp_path):
+    who = {"A": "participant,finished", "B": "participant,excluded", "C": "pilot,finished", "SIM001": ","}
+    rows = (f"{code},1,1,C,D,5,3,1,0,{about}" for code, about in who.items())
+    groups = read(tmp_path, f"{HEADER},kind,status", *rows)
+    assert [(group.noun, [player.code for player in group.players]) for group in groups] == [
+        ("participant", ["A"]),
+        ("pilot participant", ["C"]),
+        ("simulated participant", ["SIM001"]),
+    ]
+    assert groups[0].notices == ("Left out as excluded: 1 participant.",)
+
+
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(PlaylabError, match="opponent_choice"):
         read(tmp_path, HEADER.replace("other_choice", "note"), *ROWS)

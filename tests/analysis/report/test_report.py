@@ -124,6 +124,16 @@ def test_none_are_found_where_none_were_planted(lab):
     assert "could not be computed" not in report.text
 
 
+def test_someone_who_stopped_early_cannot_hide_a_trend(lab):
+    protocol = lab.protocol(DILEMMA)
+    for turn in (8, 9, 10, 11):
+        lab.person(protocol, [2] * turn + [1] * (15 - turn))
+    lab.person(protocol, [1] * 6 + [2])
+    assert re.search(
+        r"Over trials, cooperation rose: .*?t\(3\).*? 1 participant with too few", lab.read().text
+    )
+
+
 def test_one_participant_without_gaze_gets_descriptives_and_reasons(lab):
     lab.simulate("", 1)
     report = lab.read()

@@ -2,8 +2,10 @@ import sqlite3
 from contextlib import closing
 from shutil import copyfile
 
+import pandas as pd
 import pytest
 
+from analysis.export.formats import export_study
 from analysis.study import Study, open_study
 from analysis.tables.fingerprints import fingerprint
 from experiment_protocols.dilemma.match import Round, Timing
@@ -158,6 +160,15 @@ def test_quality_tables():
 def test_dismissed_sessions_keep_their_status_and_reason():
     assert rows("participants", "P1", "status", "exclusion_reason") == [["excluded", "-fell asleep"]]
     assert rows("participants", "ABSENT", "status", "points", "payment") == [["no_show", 0, None]]
+
+
+def test_money_is_written_with_its_cents(store, tmp_path):
+    for points in (4000, 4011):
+        with recording(store, f"P{points}", protocol_with()) as run:
+            run.recorder.decision(Round(1, False, 50, 40, 20, 10, 1, "C", "C", 40, 40, points), Timing(0, 1))
+    export_study(Study(store), tmp_path / "out")
+    written = pd.read_csv(tmp_path / "out" / "participants.csv", dtype=str)
+    assert list(written["payment"]) == ["20.00", "20.06"]
 
 
 def test_payment_is_exact(store):

@@ -52,6 +52,7 @@ def test_the_text_quotes_the_tests_in_apa_style(stats):
         (CLEAN.replace("p,10,3,a", "p,10,2,a\np,10,4,A\np,10,NA,"), "Averaged"),
         (CLEAN + "r,0.1,8,a\nr,0.5,,a\n", "leave out 1 subject with a missing cell (r)"),
         (CLEAN + "r,0.1,8,\nr,0.5,1,\nr,10,1,\n", "having no group: r"),
+        (CLEAN + "r,0.1,8,#NULL!\nr,0.5,1,.\nr,10,1,NaN\n", "having no group: r"),
         (CLEAN.replace("p,0.5", "p,0.50"), "Read 0.50 as 0.5."),
         (CLEAN + "p,20,,a\n", "Left out level 20"),
         (CLEAN.replace(",", ";").replace(".", ",").upper(), ""),
@@ -65,6 +66,16 @@ def test_an_untidy_table_gives_the_same_tests_and_says_what_it_did(stats, text, 
 
 def test_levels_that_differ_in_case_stay_apart_when_a_subject_has_both(stats):
     assert stats(CLEAN.replace("0.1", "Ts").replace("0.5", "TS"))["levels"] == ["Ts", "TS", "10"]
+
+
+def test_a_level_may_be_called_na(stats):
+    assert stats(CLEAN.replace("0.1", "NA").replace("0.5", "PA"))["levels"] == ["NA", "PA", "10"]
+
+
+def test_an_exports_rows_are_not_pooled_silently(stats):
+    exported = CLEAN.replace("group", "dilemma_settings")
+    assert "differ in dilemma_settings" in stats(exported)["text"]
+    assert not stats(exported, "--between", "Dilemma settings")["notes"]
 
 
 def test_no_variance_still_gives_descriptives(stats):
@@ -83,7 +94,9 @@ def test_more_levels_than_subjects_gives_the_corrected_test_without_mauchly(stat
     ("text", "message"),
     [
         (CLEAN.replace("p,10,3,a", "p,10,3,b"), "line 10: id 'p' is in group 'b', but in 'a' above"),
-        (CLEAN.replace("p,10", ",10"), "line 10: id is empty"),
+        (CLEAN.replace("p,10", ",10"), "line 10: id is missing"),
+        (CLEAN.replace("p,10", "p,#N/A"), "line 10: level is missing"),
+        (CLEAN + "r,0.1,8,NA\n", "line 14: group is NA, which may be"),
         (CLEAN.replace(",b", ",a"), "group has 1 group"),
         ("id,level,y,group\n1,a,1,a\n2,a,2,b\n", "level has 1 level"),
         ("id,level,y,group\n1,a,,a\n", "no numbers in y"),
