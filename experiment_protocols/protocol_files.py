@@ -205,7 +205,7 @@ def _resolve_platformer(platformer: Layer, folder: Path) -> None:
 def _map_text(name: str, folder: Path) -> str:
     if shipped := {file.stem: file for file in (STUDIES / "maps").glob("*.txt")}.get(name.lower()):
         return shipped.read_text(encoding="utf-8")
-    from experiment_protocols.tabular import read_text  # slow to import
+    from experiment_protocols.user_files import read_text  # slow to import
 
     return read_text(_beside(folder, name), max_mb=1)
 

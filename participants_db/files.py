@@ -6,7 +6,7 @@ Only SQLite may open such a file: closing any other handle on it drops this proc
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -19,6 +19,11 @@ WHOLE_CHECK_BYTES = 32 * 2**20  # a larger store is checked whole by each backup
 SPARE_BYTES = 200 * 2**20  # what a copy leaves free, so that it does not fill the next session's disk
 _BULK_TABLES = ("gaze_chunks", "key_events", "checkpoints", "events", "looks", "trials")
 _PAGES_A_STEP = 4096
+_TORN = {  # SQLite checks how pages are linked, so it misses the loss of a long value's last page
+    "sessions": "NOT json_valid(protocol)",
+    "events": "NOT json_valid(data)",
+    "gaze_chunks": "substr(samples, -64) = zeroblob(64)",
+}
 
 OnProgress = Callable[[float], object]  # takes the share that is done
 
@@ -47,10 +52,9 @@ def checked_revision(path: Path) -> str:
         vital = [f'("{name}")' for name in _tables(connection) if name not in _BULK_TABLES]
         for table in [""] if whole else vital:
             _check(connection, f"quick_check{table}", path)
-        # SQLite checks how pages are linked, so it misses the loss of a long value's last page.
-        torn = connection.execute("SELECT 1 FROM sessions WHERE NOT json_valid(protocol)").fetchone()
+        _check_long_values(connection, _TORN if whole else ["sessions"], path)
         page_bytes = connection.execute("PRAGMA page_size").fetchone()[0]
-        if torn or (path.stat().st_size % page_bytes and size_of(path) == path.stat().st_size):
+        if path.stat().st_size % page_bytes and size_of(path) == path.stat().st_size:  # no log to mend it
             raise damaged(path)
     return revision
 
@@ -73,6 +77,7 @@ def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None)
         with explained(path), closing(connect(path, "look")) as source:
             source.execute("BEGIN")
             tables = _tables(source)  # this first read fixes the moment
+            _check_long_values(source, _TORN, path)
             with explained(copy):
                 _copy_pages(source, draft, on_progress)
                 sound = _is_faithful(source, draft, tables)
@@ -150,6 +155,11 @@ def _lacks_a_row(source: sqlite3.Connection, table: str) -> bool:
 
 def _check(connection: sqlite3.Connection, pragma: str, path: Path) -> None:
     if connection.execute(f"PRAGMA {pragma}").fetchone()[0] != "ok":
+        raise damaged(path)
+
+
+def _check_long_values(connection: sqlite3.Connection, tables: Iterable[str], path: Path) -> None:
+    if any(connection.execute(f"SELECT 1 FROM {table} WHERE {_TORN[table]}").fetchone() for table in tables):
         raise damaged(path)
 
 

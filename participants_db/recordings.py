@@ -46,7 +46,7 @@ class Recording(NamedTuple):
 
     def extent(self) -> list[int]:
         """Numbers that only grow as a session goes on."""
-        measures = [(func.count(), table) for table in RECORDED if table is not schema.gaze_chunks]
+        measures: list[Any] = [(func.count(), table) for table in RECORDED if table is not schema.gaze_chunks]
         measures += [
             (func.coalesce(func.sum(schema.games.c.ticks), 0), schema.games),
             # Chunks are joined when a session ends, so their number says nothing.

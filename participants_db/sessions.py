@@ -78,7 +78,7 @@ def session_or_none(store: Store, code: str) -> Session | None:
 def find_session(store: Store, code: str) -> Session:
     if session := session_or_none(store, code):
         return session
-    raise PlaylabError(f"There is no session {code.strip()!r} in {store}. Check the code and --db.")
+    raise PlaylabError(f"There is no session {code.strip()!r} in {store}. Check the code and the store.")
 
 
 def _select(store: Store, *conditions: ColumnElement[bool]) -> list[Session]:

@@ -1,6 +1,6 @@
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import PureWindowsPath
 from urllib.parse import unquote, urlsplit
 
@@ -18,7 +18,7 @@ from participants_db.records import read_record
 from participants_db.schema import metadata
 from participants_db.store import open_store, open_untouched
 from tests.support.revisions import later_migrations
-from tests.support.stations import all_rows, enrolled, fingerprints, finished, pay_up, recordings
+from tests.support.stations import all_rows, enrolled, fingerprints, finished, pay_up, play, recordings
 
 
 @pytest.fixture
@@ -83,6 +83,19 @@ def test_a_bad_store_is_refused_and_left_untouched(path, fault, mode):
     with pytest.raises(StoreError, match=words):
         open_store(path, **mode)
     assert fingerprints(path.parent) == before
+
+
+def test_no_page_can_be_lost_unnoticed(tmp_path):
+    with open_store(tmp_path / "lab.db", create=True) as store:
+        with Recorder(store, session := enrolled(store)) as recorder:
+            recorder.event(0, "consent", agreed=True, text="Съгласие " * 300)
+        play(store, session.code, until_trial=1, samples=500)
+        expected = all_rows(store)
+    whole = store.path.read_bytes()
+    for start in range(0, len(whole), 4096):
+        store.path.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+        with suppress(StoreError), open_store(store.path) as opened:
+            assert all_rows(opened) == expected
 
 
 def test_no_new_store_is_made_over_the_log_of_one_that_was_moved(path, tmp_path):
