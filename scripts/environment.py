@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,8 @@ WINDOW_LIBRARIES = [
 
 
 def program(name: str, environment: Path = ENVIRONMENT) -> str:
-    return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
+    # Before Python 3.12, shutil.which adds no .exe to a name that comes with its folder.
+    return str(environment / (f"Scripts/{name}.exe" if sys.platform == "win32" else f"bin/{name}"))
 
 
 def set_up(extras: list[str], system_packages: list[str]) -> None:
@@ -36,7 +38,8 @@ def set_up(extras: list[str], system_packages: list[str]) -> None:
     digest = hashlib.sha256(inputs + str(CHECKOUT).encode()).hexdigest()
     wanted = {f"{digest} {part}" for part in ["playlab", *extras, *system_packages]}
     receipt = ENVIRONMENT / "playlab-set-up.txt"
-    done = set(receipt.read_text(encoding="utf-8").splitlines()) if receipt.exists() else set()
+    has_python = shutil.which(program("python"))  # it goes when the Python that it points to is removed
+    done = set(receipt.read_text(encoding="utf-8").splitlines()) if has_python and receipt.exists() else set()
     if wanted <= done:
         return
     needs_uv = not (shutil.which("uv") or shutil.which(program("uv", CHECKOUT / ".tools")))
@@ -47,7 +50,7 @@ def set_up(extras: list[str], system_packages: list[str]) -> None:
         f"Installing Playlab and its libraries in {ENVIRONMENT}. The first time takes some minutes.",
         flush=True,
     )
-    if not shutil.which(program("python")):
+    if not has_python:
         _run(uv, "venv", "--quiet", "--clear", "--python", "3.11", str(ENVIRONMENT))
     options = [
         "--quiet",
@@ -85,7 +88,8 @@ def hand_over(*command: str, folder: Path | None = None) -> None:
     sys.stdout.flush()
     if folder:
         os.chdir(folder)
-    if os.name == "nt":  # there, exec would return to the prompt at once
+    if sys.platform == "win32":  # there, exec would return to the prompt at once
+        signal.signal(signal.SIGINT, lambda *_: None)  # or Ctrl+C would kill the command before it has saved
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 

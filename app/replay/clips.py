@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from analysis.video import Frame
 from app.screens.dilemma_scene import DilemmaView
 from app.screens.painting import paint
 from experiment_protocols.dilemma.layout import lay_out
@@ -27,7 +28,7 @@ _GAZE_COLOUR = "#d6217a"
 
 class Clip(NamedTuple):
     frames: int
-    draw: Callable[[int], tuple[Image.Image, str]]  # a picture no larger than PICTURE, and its caption
+    draw: Callable[[int], tuple[Frame, str]]  # a picture no larger than PICTURE, and its caption
 
 
 def game_clip(record: Record, game: GameRecord) -> Clip:
@@ -39,13 +40,15 @@ def game_clip(record: Record, game: GameRecord) -> Clip:
     scene, step = scene_of(settings.level, version), TICKS_PER_SECOND // FPS
     ending = {"won": "finished", "timeout": "time is up", None: "left unfinished"}[game.log.outcome]
 
-    def draw(frame: int) -> tuple[Image.Image, str]:
+    def draw(frame: int) -> tuple[Frame, str]:
         tick = min(frame * step, game.log.ticks)
         picture = ImageOps.contain(
             Image.fromarray(scene.draw(states[tick])), PICTURE, Image.Resampling.NEAREST
         )
         state = ending if tick == game.log.ticks else " ".join(_keys_held(game.log.events, tick))
-        return picture, f"game {game.position}, {game.game} · {tick / TICKS_PER_SECOND:.1f} s   {state}"
+        return np.asarray(
+            picture
+        ), f"game {game.position}, {game.game} · {tick / TICKS_PER_SECOND:.1f} s   {state}"
 
     return Clip(game.log.ticks // step + FPS, draw)
 
@@ -78,13 +81,13 @@ class DilemmaClips:
         moves = f"{played.choice} against {played.opponent_choice}"
         caption = f"trial {played.trial}{' (training)' * played.training} · {moves}, {pace}"
 
-        def draw(frame: int) -> tuple[Image.Image, str]:
+        def draw(frame: int) -> tuple[Frame, str]:
             now = timing.onset_ms + frame * 1000 / FPS
             look = next((look for look in looks if look.onset_ms <= now < look.offset_ms), None)
             picture = self._screen(played.trial, now >= timing.choice_ms, look and look.aoi).copy()
             self._mark_look(picture, look)
             self._mark_gaze(picture, now)
-            return picture, caption
+            return np.asarray(picture), caption
 
         return Clip(math.ceil((end_ms - timing.onset_ms) * FPS / 1000), draw)
 

@@ -6,6 +6,8 @@ import pygame
 
 from app.replay.clips import FPS
 from app.replay.reel import SIZE, Reel
+from app.screens.display import WINDOWED_SHARE
+from app.screens.scene import INK
 
 _JUMP_S = 5
 _SPEEDS = 0.25, 16
@@ -16,7 +18,9 @@ def watch(reel: Reel) -> None:
     pygame.display.init()
     try:
         pygame.display.set_caption(f"Playlab: {reel.title}")
-        _play(reel, pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE))
+        # Not pygame.SCALED: that window cannot be smaller than the picture, and a laptop's screen can.
+        desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(WINDOWED_SHARE)
+        _play(reel, pygame.display.set_mode(pygame.Rect((0, 0), SIZE).fit(desktop).size, pygame.RESIZABLE))
     finally:
         pygame.display.quit()
 
@@ -26,7 +30,10 @@ def _play(reel: Reel, window: pygame.Surface) -> None:
     clock = pygame.time.Clock()
     while position < reel.frames:
         hint = f"Space {'plays' if paused else 'pauses'} · arrows seek, speed ×{speed:g} · N next"
-        window.blit(pygame.image.frombuffer(reel.frame(int(position), hint).data, SIZE, "RGB"))
+        picture = pygame.image.frombuffer(reel.frame(int(position), hint).data, SIZE, "RGB")
+        place = picture.get_rect().fit(window.get_rect())
+        window.fill(INK)
+        window.blit(pygame.transform.smoothscale(picture, place.size), place)
         pygame.display.flip()
         elapsed_s = clock.tick(FPS) / 1000
         position += 0 if paused else elapsed_s * FPS * speed

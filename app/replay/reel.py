@@ -1,6 +1,7 @@
 """A session's clips, joined and captioned."""
 
 from bisect import bisect_right
+from functools import cache, lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -16,6 +17,7 @@ from participants_db.sessions import Session
 from participants_db.store import Store
 
 _BAR = 36
+_PROGRESS = 111, 155, 234
 SIZE = (PICTURE[0], PICTURE[1] + _BAR)
 
 
@@ -29,13 +31,28 @@ class Reel:
     def frame(self, number: int, hint: str = "") -> Frame:
         place = bisect_right(self.starts, number) - 1
         picture, caption = self._clips[place].draw(number - self.starts[place])
-        canvas = Image.new("RGB", SIZE, INK)
-        canvas.paste(picture, ((PICTURE[0] - picture.width) // 2, (PICTURE[1] - picture.height) // 2))
-        pen, middle = ImageDraw.Draw(canvas), PICTURE[1] + _BAR // 2
-        pen.text((12, middle), f"{self.title} · {caption}", PAPER, font(16), "lm")
-        pen.text((SIZE[0] - 12, middle), hint, "#aab3c2", font(13), "rm")
-        pen.rectangle((0, SIZE[1] - 3, SIZE[0] * (number + 1) // self.frames, SIZE[1]), "#6f9bea")
-        return np.asarray(canvas)
+        canvas = np.empty((SIZE[1], SIZE[0], 3), np.uint8)
+        canvas[: PICTURE[1]] = _blank()
+        height, width, _ = picture.shape
+        left, top = (PICTURE[0] - width) // 2, (PICTURE[1] - height) // 2
+        canvas[top : top + height, left : left + width] = picture
+        canvas[PICTURE[1] :] = _bar(f"{self.title} · {caption}", hint)
+        canvas[-3:, : SIZE[0] * (number + 1) // self.frames] = _PROGRESS
+        return canvas
+
+
+@cache
+def _blank() -> Frame:
+    return np.asarray(Image.new("RGB", PICTURE, INK))
+
+
+@lru_cache(maxsize=1)
+def _bar(caption: str, hint: str) -> Frame:
+    bar = Image.new("RGB", (SIZE[0], _BAR), INK)
+    pen = ImageDraw.Draw(bar)
+    pen.text((12, _BAR // 2), caption, PAPER, font(16), "lm")
+    pen.text((SIZE[0] - 12, _BAR // 2), hint, "#aab3c2", font(13), "rm")
+    return np.asarray(bar)
 
 
 def reel_of(store: Store, session: Session, part: str | None) -> Reel:

@@ -34,19 +34,21 @@ def dot_scene(point: Point, geometry: Geometry) -> Scene:
     return [disc(DOT_DEG, ACCENT), disc(PUPIL_DEG, PAPER)]
 
 
-def result_scene(calibration: Calibration, geometry: Geometry, threshold_deg: float) -> Scene:
+def result_scene(calibration: Calibration, geometry: Geometry, threshold_deg: float, call: str) -> Scene:
+    """`call` tells the participant, in their language, that this page is not theirs to answer."""
     width, height = geometry.width_px, geometry.height_px
     unit = unit_of((width, height))
 
     def line(top: float, units: float) -> Box:
         return Box(unit, round(top), width - 2 * unit, round(units * unit))
 
-    shrink = (height - 14 * unit) / height
-    picture = Box.around(width / 2, height / 2 - unit / 2, width * shrink, height * shrink)
+    shrink = (height - 16 * unit) / height
+    picture = Box.around(width / 2, height / 2 + unit / 2, width * shrink, height * shrink)
     verdict, colour = ("Calibration failed", ALERT) if calibration.problem else ("Calibration passed", BLUE)
     return [
-        Label(line(unit, 2.2), verdict, unit * 8 // 5, colour, bold=True),
-        Label(line(3.2 * unit, 3), _figures(calibration, threshold_deg), unit * 9 // 10),
+        Label(line(unit, 2), call, unit * 5 // 4, bold=True),
+        Label(line(3.6 * unit, 1.8), verdict, unit * 5 // 4, colour, bold=True),
+        Label(line(5.3 * unit, 3), _figures(calibration, threshold_deg), unit * 9 // 10),
         Picture(picture, _chart(calibration, geometry, threshold_deg)),
         Label(line(picture.bottom + unit / 3, 1.4), LEGEND, unit * 7 // 10, FAINT),
     ]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from app.screens.painting import LINE_SPACING, wrapped
-from app.screens.scene import Label, Scene, Shape, Size, unit_of
+from app.screens.painting import LINE_SPACING, font, wrapped
+from app.screens.scene import FAINT, Label, Scene, Shape, Size, unit_of
 from experiment_protocols.geometry import Box
 
 FIGURE_MARK = "{table}"
@@ -21,6 +21,7 @@ class Figure(NamedTuple):
 class _Block(NamedTuple):
     space_above: int
     figure: Figure
+    is_heading: bool = False
 
 
 def text_area(size: Size) -> Box:
@@ -37,8 +38,9 @@ def pages_of(size: Size, text: str, figure: Figure | None = None) -> list[Scene]
         page: list[_Block] = []
         for block in _blocks(part.strip(), area, unit_of(size), figure):
             if page and _height([*page, block]) > area.height:
-                pages.append(_stacked(page, area))
-                page = []
+                kept = len(page) - (page[-1].is_heading and len(page) > 1)  # a heading goes with its text
+                pages.append(_stacked(page[:kept], area))
+                page = page[kept:]
             page.append(block)
         if page:
             pages.append(_stacked(page, area))
@@ -48,6 +50,15 @@ def pages_of(size: Size, text: str, figure: Figure | None = None) -> list[Scene]
 def message_scene(size: Size, text: str) -> Scene:
     """A short text on one page."""
     return pages_of(size, text)[0]
+
+
+def paused_scene(size: Size, text: Callable[[str], str], advice: str, failure: str | None) -> Scene:
+    """The cause of a failure is small print, for the experimenter."""
+    unit = unit_of(size)
+    foot = Label(
+        Box(unit, size[1] - 5 * unit, size[0] - 2 * unit, 3 * unit), failure or "", unit * 3 // 4, FAINT
+    )
+    return [*message_scene(size, f"# {text('paused')}\n{text(advice)}"), foot]
 
 
 def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[_Block]:
@@ -70,10 +81,22 @@ def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[
         else:
             heading = paragraph.startswith("# ")
             size = unit * 8 // 5 if heading else unit
-            for words in wrapped(paragraph.removeprefix("# "), area.width, size, heading):
-                yield _Block(space, line_of(words, size, heading))
+            for words in _lines(paragraph.removeprefix("# "), area.width, size, heading):
+                yield _Block(space, line_of(words, size, heading), heading)
                 space = 0
             space = unit if heading else 0
+
+
+def _lines(paragraph: str, width: int, size: int, bold: bool) -> Iterator[str]:
+    """Breaks a word that is longer than a line, such as a web address, where a label would shrink it."""
+    for line in wrapped(paragraph, width, size, bold):
+        start = 0
+        if font(size, bold).getlength(line) > width:
+            for end in range(2, len(line) + 1):
+                if font(size, bold).getlength(line[start:end]) > width:
+                    yield line[start : end - 1]
+                    start = end - 1
+        yield line[start:]
 
 
 def _height(blocks: list[_Block]) -> int:
@@ -83,7 +106,7 @@ def _height(blocks: list[_Block]) -> int:
 def _stacked(blocks: list[_Block], area: Box) -> Scene:
     top = area.top + (area.height - _height(blocks)) // 2 - blocks[0].space_above
     shapes: list[Shape] = []
-    for space_above, figure in blocks:
+    for space_above, figure, _ in blocks:
         shapes += figure.draw(top + space_above)
         top += space_above + figure.height
     return shapes

@@ -25,7 +25,7 @@ class StartScreen:
         self._untouched = True  # so that typing replaces a field's value, as in any form
         self._sessions = self._resumable()
 
-    def run(self, begin: Callable[[StartForm], Session]) -> Session | None:
+    def run(self, begin: Callable[[StartForm], Session], resume: Callable[[str], Session]) -> Session | None:
         """The session to conduct, new or resumed, or None if the experimenter quits."""
         while True:
             action, _, value = self._next_action().partition(":")
@@ -36,7 +36,7 @@ class StartScreen:
                         self._draw()
                         return begin(self._form)
                     case "resume":
-                        return find_session(self._store, value)
+                        return resume(value)
                     case "quit":
                         return None
                     case _:

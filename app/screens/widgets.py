@@ -15,6 +15,7 @@ class Button(NamedTuple):
 
 
 Buttons = Mapping[str, Button]
+BACK = "_back"
 
 
 def button_shapes(buttons: Buttons, text_size: int) -> list[Shape]:
@@ -36,11 +37,19 @@ def row_of(count: int, area: Box, widest: int, gap: int) -> list[Box]:
     return [Box(left + place * (width + gap), area.top, width, area.height) for place in range(count)]
 
 
-def bottom_row(size: Size, texts: Mapping[str, str], strong: str | None = None) -> dict[str, Button]:
+def bottom_row(
+    size: Size, texts: Mapping[str, str], strong: str | None = None, back: str | None = None
+) -> dict[str, Button]:
+    """The way back stands apart, so that it moves no other button under a pointer that rests on Continue."""
     unit = unit_of(size)
-    area = Box(unit, size[1] - 5 * unit, size[0] - 2 * unit, unit * 5 // 2)
+    margin = 9 * unit if back else unit
+    area = Box(margin, size[1] - 5 * unit, size[0] - 2 * margin, unit * 5 // 2)
     boxes = row_of(len(texts), area, 14 * unit, unit)
-    return {name: Button(box, texts[name], name == strong) for name, box in zip(texts, boxes, strict=True)}
+    row = {name: Button(box, texts[name], name == strong) for name, box in zip(texts, boxes, strict=True)}
+    if back:
+        left = max(unit, min(size[0] // 2 - 22 * unit, boxes[0].left - 8 * unit))
+        row[BACK] = Button(area._replace(left=left, width=6 * unit), back)
+    return row
 
 
 def text_box(box: Box, text: str, text_size: int, focused: bool) -> list[Shape]:

@@ -3,47 +3,32 @@
 import sys
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Self
 
-import pyglet
-from psychopy import logging, visual
+from psychopy import logging, platform_specific, visual
 from pyglet import gl
 from pyglet.window import key, mouse
 
 from app.clock import Clock
 from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.inputs import Click, Input, Key, KeyName, Typed
+from app.screens.monitors import monitor_at
 from app.screens.painting import patch
 from app.screens.scene import BACKGROUND, Scene, Shape, Size
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.geometry import Box
 
 _MOVE_S = 3
+_STAY_AWAKE_S = 20
 _KEYS: dict[int, KeyName] = {
     key.ENTER: "enter",
     key.NUM_ENTER: "enter",
     key.TAB: "tab",
     key.ESCAPE: "escape",
 }
-
-
-def screen_count() -> int:
-    return len(_screens())
-
-
-def _screens() -> list[tuple[int, pyglet.canvas.Screen]]:
-    """With pyglet's numbers, the main screen first: Pygame counts that way, and X lists them so."""
-    screens = list(enumerate(pyglet.canvas.get_display().get_screens()))
-    return sorted(screens, key=lambda pair: sys.platform != "linux" and (pair[1].x, pair[1].y) != (0, 0))
-
-
-def _screen(place: int) -> tuple[int, pyglet.canvas.Screen]:
-    screens = _screens()
-    if place >= len(screens):
-        known = " or ".join(map(str, range(len(screens))))
-        raise PlaylabError(f"There is no screen {place}. Connect it, or choose screen {known}.")
-    return screens[place]
 
 
 class Window:
@@ -57,6 +42,7 @@ class Window:
         self.pointer: tuple[int, int] | None = None
         self._inputs: deque[Input] = deque()
         self._uncovered = self._pointer_hidden = False
+        self._awake_until = 0.0
         self._stimulus = lru_cache(maxsize=96)(self._new_stimulus)
         self.open()
 
@@ -68,18 +54,18 @@ class Window:
 
     def move(self, screen: int, windowed: bool) -> None:
         if (screen, windowed) != (self.screen, self.windowed):
-            _screen(screen)
+            monitor_at(screen)
             self.close()
             self.screen, self.windowed = screen, windowed
             self.open()
 
     def open(self) -> None:
-        number, screen = _screen(self.screen)
+        self.psychopy_number, screen = monitor_at(self.screen)
         share = WINDOWED_SHARE if self.windowed else 1
         logging.console.setLevel(logging.ERROR)
         self._window = visual.Window(
             (int(screen.width * share), int(screen.height * share)),
-            screen=number,
+            screen=self.psychopy_number,
             fullscr=not self.windowed,
             allowGUI=True,
             color=BACKGROUND,
@@ -101,6 +87,7 @@ class Window:
         handle.push_handlers(self)
         handle.set_mouse_visible(True)
         handle.activate()
+        self.show([])
 
     def close(self) -> None:
         if self._is_open:
@@ -132,6 +119,16 @@ class Window:
         self._handle.set_mouse_visible(False)
         self._pointer_hidden = True
 
+    @contextmanager
+    def making_way(self) -> Iterator[None]:
+        """For another program's window. On Windows, a full-screen one would stay on top of it."""
+        if sys.platform == "win32":
+            self._handle.set_visible(False)
+        yield
+        if sys.platform == "win32":
+            self._handle.set_visible(True)
+        self._handle.activate()
+
     def poll(self) -> Input | None:
         """The next input, or None after a very short wait."""
         if not self._inputs:
@@ -139,6 +136,9 @@ class Window:
             self._handle.dispatch_events()
             if self._uncovered and not self._inputs:
                 self.show(self.scene)
+            if (now := time.monotonic()) > self._awake_until:  # PsychoPy sees to this only when it flips
+                platform_specific.sendStayAwake()
+                self._awake_until = now + _STAY_AWAKE_S
         return self._inputs.popleft() if self._inputs else None
 
     def forget_input(self) -> None:
@@ -146,9 +146,9 @@ class Window:
         self._handle.dispatch_events()
         self._inputs = deque(event for event in self._inputs if event[1:] == ("escape",))
 
-    def _settle_on(self, screen: pyglet.canvas.Screen) -> None:
+    def _settle_on(self, screen: Box) -> None:
         """Some X window managers open every full-screen window on the first monitor."""
-        handle, corner = self._handle, (screen.x, screen.y)
+        handle, corner = self._handle, (screen.left, screen.top)
         if handle.get_location() == corner:
             return
         handle.set_location(*corner)

@@ -57,7 +57,8 @@ class Calibrator:
         else:
             anyway = {"accept": "Accept anyway"} if calibration.mapping else {}
             options, usual = {"no_gaze": "Go on without gaze", **anyway, "repeat": "Repeat"}, "repeat"
-        scene = result_scene(calibration, self._geometry, self._settings.accuracy_threshold_deg)
+        call = self._pages.text("call_experimenter")
+        scene = result_scene(calibration, self._geometry, self._settings.accuracy_threshold_deg, call)
         return self._pages.choose("calibration_result", scene, options, usual)
 
     def decide(self, calibration: Calibration, decision: str) -> None:

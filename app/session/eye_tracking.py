@@ -25,7 +25,9 @@ class EyeTracking:
         self._pages, self._sitting = pages, sitting
         self._station, window = sitting.session.station, pages.window
         spec = parse_spec(self._station.tracker)
-        surroundings = Surroundings(pages.geometry, sitting.clock, lambda: window.pointer, window.screen)
+        surroundings = Surroundings(
+            pages.geometry, sitting.clock, lambda: window.pointer, window.psychopy_number
+        )
         self._tracker = Tracker(spec, surroundings, sitting.recorder)
         self._calibrator = Calibrator(pages, self._tracker)
         self._triggers: TriggerBox | None = None
@@ -61,10 +63,12 @@ class EyeTracking:
         every = self._sitting.protocol.tracking.drift_check_every
         due = every and (number - 1) % every == 0 and number != self._checked_trial
         # People move while they wait for the experimenter.
-        if self._await_tracker() and (due or self._called_experimenter):
+        checking = self._await_tracker() and (due or self._called_experimenter)
+        if checking:
             self._check_drift(number, prompt=True)
-        if self._called_experimenter:  # the participant starts the trial, so that its time is theirs
-            self._pages.message("pause_over", f"# {self._pages.text('paused')}")
+        # The participant starts the trial. Or the look at the dot would count as one at the payoff behind it.
+        if checking or self._called_experimenter:
+            self._pages.message("pause_over", self._pages.text("dilemma_ready"))
 
     def mark(self, name: str, trial: int, time_ms: float) -> None:
         if self._triggers:
@@ -95,8 +99,9 @@ class EyeTracking:
         )
         options = {"skip": "It is done", "run": "Tracker's set-up"}
         if self._pages.choose("tracker_set_up", scene, options, "run") == "run":
-            self._tracker.begin_own_set_up()
-            self._wait_for_connection()
+            with self._pages.window.making_way():
+                self._tracker.begin_own_set_up()
+                self._wait_for_connection()
 
     def _check_drift(self, trial: int, prompt: bool) -> None:
         pages = self._pages
@@ -104,7 +109,6 @@ class EyeTracking:
         while self._await_tracker():
             if prompt:
                 pages.message("drift_check", pages.text("drift_check"))
-                self._called_experimenter = False
             # One stray glance is no reason to fetch the experimenter.
             problem = self._calibrator.drift_problem(trial) and self._calibrator.drift_problem(trial)
             if problem is None:
@@ -141,7 +145,7 @@ class EyeTracking:
             pages.present("device_lost", self._for_experimenter(cause), buttons)
             while alarm() == cause:
                 event = pages.listen()
-                if isinstance(event, Click) and button_at(buttons, event.x, event.y):
+                if isinstance(event, Click) and pages.is_meant(event) and button_at(buttons, *event[1:]):
                     if self._confirmed_without(what):
                         return False
                     break

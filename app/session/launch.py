@@ -1,23 +1,28 @@
 """From a command to a conducted session, and what the experimenter is told afterwards."""
 
 import sys
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
 from app.screens.display import require_display
-from app.session.start_form import StartForm, check_equipment
+from app.session.equipment import check_equipment, reconnected
+from app.session.start_form import StartForm
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.station import Station
 from participants_db.backup import back_up
 from participants_db.compaction import join_gaze
 from participants_db.enrolment import Enrolment, enrol, next_code, refuse_taken_code
+from participants_db.payments import accounts
 from participants_db.preferences import confirm_station, confirmed_station
-from participants_db.records import read_record
 from participants_db.sessions import Session, find_session
+from participants_db.slots import take_current_equipment
 from participants_db.store import Store
 
 if TYPE_CHECKING:
     from app.screens.window import Window
+
+_SECOND_LOOKS = 10
 
 
 def start_at_once(store: Store, form: StartForm) -> None:
@@ -29,8 +34,8 @@ def start_at_once(store: Store, form: StartForm) -> None:
 
 
 def start_by_asking(store: Store, form: StartForm) -> None:
+    from app.screens.monitors import monitors
     from app.screens.start import StartScreen
-    from app.screens.window import screen_count
 
     notice = (
         f"The next free code is {next_code(store, 'participant', confirmed_station(store) or Station())}."
@@ -38,8 +43,10 @@ def start_by_asking(store: Store, form: StartForm) -> None:
     if not form.values["tracker"]:
         notice += " Measure the monitor's diagonal and the viewing distance, and choose a tracker."
     screen = int(form.values["screen"])
-    with _open_window(screen if screen < screen_count() else 0, form.options["windowed"]) as window:
-        session = StartScreen(window, store, form, notice).run(partial(_begin, store, window))
+    with _open_window(screen if screen < len(monitors()) else 0, form.options["windowed"]) as window:
+        session = StartScreen(window, store, form, notice).run(
+            partial(_begin, store, window), partial(_resume_by_form, store, window, form)
+        )
         if session is None:
             return
         _conduct(store, session, window)
@@ -47,13 +54,18 @@ def start_by_asking(store: Store, form: StartForm) -> None:
 
 
 def resume(store: Store, code: str) -> None:
-    session = find_session(store, code)
+    for _ in range(
+        _SECOND_LOOKS
+    ):  # a crashed session seems to run at the moment that the console checks on it
+        if (session := find_session(store, code)).progress != "running":
+            break
+        time.sleep(0.1)
     if not session.resumable:
         state = session.status.replace("_", " ") if session.kind in ("participant", "pilot") else session.kind
         raise PlaylabError(f"{session.code} cannot be resumed: it is {state}. Check the code.")
     require_display()
     with _open_window(session.station.screen, session.options.get("windowed", False)) as window:
-        _conduct(store, session, window)
+        _conduct(store, _for_today(store, window, session), window)
     _sum_up(store, session)
 
 
@@ -72,6 +84,20 @@ def _begin(store: Store, window: "Window", form: StartForm) -> Session:
     return session
 
 
+def _resume_by_form(store: Store, window: "Window", form: StartForm, code: str) -> Session:
+    if form.values["tracker"]:
+        confirm_station(store, form.station())
+    return _for_today(store, window, find_session(store, code))
+
+
+def _for_today(store: Store, window: "Window", session: Session) -> Session:
+    today = confirmed_station(store)
+    if today is None:
+        return session
+    take_current_equipment(store, session, today)
+    return reconnected(find_session(store, session.code), today, window.screen_size)
+
+
 def _enrol(store: Store, window: "Window", wish: Enrolment) -> Session:
     check_equipment(wish, window.screen_size, window.size)
     return enrol(store, wish)
@@ -88,13 +114,16 @@ def _conduct(store: Store, session: Session, window: "Window") -> None:
 def _sum_up(store: Store, session: Session) -> None:
     session = find_session(store, session.code)
     payment = session.protocol.payment
-    due = payment.written(payment.due(read_record(store, session).points))
+    [account] = accounts(store, [session])
     if session.progress == "finished":
-        print(f"{session.code} has finished." + (f" Pay {due}." if session.kind == "participant" else ""))
+        rest = f", since {payment.written(account.paid)} is already paid" if account.paid else ""
+        pay = f" Pay {payment.written(max(0, account.owed))}{rest}." if session.kind == "participant" else ""
+        print(f"{session.code} has finished.{pay}")
     elif session.progress == "declined":
         print(f"{session.code} did not consent. Mark them as dropped out to free their order of games.")
     else:
-        print(f"{session.code} was stopped, with {due} earned. To go on: playlab resume {session.code}")
+        earned = payment.written(payment.due(account.points))
+        print(f"{session.code} was stopped, with {earned} earned. To go on: playlab resume {session.code}")
     try:
         if session.progress == "finished":
             join_gaze(store, session)

@@ -3,39 +3,43 @@
 import gc
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from app.clock import Clock
+from app.screens.comprehension import check_understanding
 from app.screens.dilemma import DilemmaTask
 from app.screens.dilemma_scene import DilemmaView, example_table
-from app.screens.forms import ItemPage, check_understanding
+from app.screens.item_page import ItemPage
 from app.screens.pages import Pages
-from app.screens.window import Window
 from app.session.eye_tracking import EyeTracking
 from app.session.sitting import Sitting, Stopped
 from experiment_protocols.dilemma.layout import lay_out
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.geometry import Geometry
+from experiment_protocols.money import Payment
 from experiment_protocols.platformer.drawing import draw_level
 from participants_db.recorder import Recorder
 from participants_db.records import Record, last_time_ms, read_record
 from participants_db.sessions import Session
 from participants_db.store import Store
 
+if TYPE_CHECKING:
+    from app.screens.window import Window
+
 RESUME_GAP_MS = 10_000  # the session's clock skips this much, however long the break really was
 _SWITCH_INTERVAL_S = 0.0002  # by default another thread could keep an input waiting for 5 ms
 _EXAMPLE_POINTS = 1000
 
 
-def conduct(store: Store, session: Session, window: Window) -> None:
+def conduct(store: Store, session: Session, window: "Window") -> None:
     """Returns when the session has finished or been stopped."""
     with Recorder(store, session) as recorder:
         record, reached_ms = read_record(store, session), last_time_ms(store, session)
         geometry = _geometry(record, window)
         clock = window.clock = Clock(0.0 if reached_ms is None else reached_ms + RESUME_GAP_MS)
-        options = session.options
-        sitting = Sitting(session, recorder, clock, window.windowed, options.get("skip_intro", False))
+        sitting = Sitting(session, recorder, clock, session.options.get("skip_intro", False))
         recorder.sitting(clock.now())
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         gc.freeze()  # a sweep through all of PsychoPy's objects would cost several frames
@@ -45,7 +49,7 @@ def conduct(store: Store, session: Session, window: Window) -> None:
             sitting.note("stopped")
 
 
-def _geometry(record: Record, window: Window) -> Geometry:
+def _geometry(record: Record, window: "Window") -> Geometry:
     """The AOIs are stored once, so an unfinished dilemma must go on at the size it began with."""
     session, protocol = record.session, record.session.protocol
     if session.geometry is None:
@@ -63,6 +67,13 @@ def _geometry(record: Record, window: Window) -> Geometry:
             + "Set the screen back to the resolution it had, then resume."
         )
     return session.geometry
+
+
+def _rate(payment: Payment) -> str:
+    """What the instructions' 1000 points are worth, exactly: only the final sum is rounded."""
+    worth = (_EXAMPLE_POINTS * payment.per_point).normalize()
+    decimals = max(payment.decimals, -int(worth.as_tuple().exponent))
+    return f"{worth:.{decimals}f} {payment.currency}"
 
 
 class Manager:
@@ -138,7 +149,7 @@ class Manager:
 
     def _dilemma_instructions(self) -> None:
         protocol, settings, payment = self._protocol, self._protocol.dilemma, self._protocol.payment
-        texts = [protocol.text("dilemma_instructions", money=payment.written(payment.worth(_EXAMPLE_POINTS)))]
+        texts = [protocol.text("dilemma_instructions", money=_rate(payment))]
         if settings.reveal_on_hover:
             texts.append(protocol.text("dilemma_hover"))
         if settings.training_games and not settings.training_paid:
@@ -152,11 +163,16 @@ class Manager:
         if len(games) == len(self._session.cell.games) and games[-1].log.outcome:
             return
         self._introduce("platformer_instructions", self._platformer_instructions)
+        window = self._pages.window
+        window.show([])
         from app.screens.platformer.games import play_games  # Pygame would delay the first screen
+        from app.screens.platformer.window import GameWindow
 
-        self._pages.window.close()
-        play_games(self._sitting, games)
-        self._pages.window.open()
+        # Each window opens before the other closes: the desktop may show codes, and the protocol's name.
+        with GameWindow(self._sitting.clock, window.screen, window.windowed) as game_window:
+            window.close()
+            play_games(game_window, self._sitting, games)
+            window.open()
 
     def _platformer_instructions(self) -> None:
         settings = self._protocol.platformer

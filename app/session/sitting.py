@@ -17,7 +17,6 @@ class Sitting:
     session: Session
     recorder: Recorder
     clock: Clock
-    windowed: bool
     skip_intro: bool
 
     @property

@@ -1,15 +1,11 @@
-"""What the experimenter fills in before a session, and the checks that it must pass."""
+"""What the experimenter fills in before a session."""
 
 from dataclasses import dataclass, field
 from typing import Self
 
 from app.protocols import ready_protocol
-from app.screens.scene import Size
-from app.trackers.check import check_tracker
 from app.trackers.spec import parse_spec
-from app.trackers.triggers import check_trigger_box
 from experiment_protocols.codes import clean_code
-from experiment_protocols.dilemma.layout import lay_out
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.mistakes import validated
 from experiment_protocols.station import Station
@@ -65,13 +61,3 @@ class StartForm:
             station=self.station(),
             options=self.options,
         )
-
-
-def check_equipment(wish: Enrolment, screen_px: Size, window_px: Size) -> None:
-    """Finds a screen that is too small or a wrong port while no slot has been taken."""
-    if "dilemma" in wish.protocol.tasks:
-        geometry = wish.station.geometry(screen_px, window_px)
-        lay_out(wish.protocol.dilemma, geometry, cooperation_label=1)
-        check_tracker(parse_spec(wish.station.tracker), geometry)
-        if wish.station.trigger_port:
-            check_trigger_box(wish.station.trigger_port)

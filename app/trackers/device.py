@@ -25,7 +25,7 @@ class Surroundings:
     geometry: Geometry
     clock: Clock
     pointer: Pointer = lambda: None
-    screen: int = 0
+    screen: int = 0  # as PsychoPy numbers them
 
 
 class Device(ABC):

@@ -101,7 +101,7 @@ def _configuration(spec: TrackerSpec) -> dict[str, Any]:
         return {}
     import yaml
 
-    from experiment_protocols.tabular import read_text
+    from experiment_protocols.user_files import read_text
 
     path = Path(spec.options["config"])
     try:

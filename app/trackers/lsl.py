@@ -46,7 +46,8 @@ class Lsl(Device):
             return None
         samples = self._channels.samples(np.array(rows, float))
         ticks = samples["tracker_ms"] = np.array(stamps) * 1000
-        age_ms = (self._lsl.local_clock() - self._inlet.time_correction(ANSWER_S)) * 1000 - ticks[-1]
+        correction_s = self._inlet.time_correction(ANSWER_S)  # the first call waits, so the clocks come after
+        age_ms = (self._lsl.local_clock() - correction_s) * 1000 - ticks[-1]
         # A sender that stamps with some other clock is timed by arrival instead.
         return Reading(samples, ticks, self.clock.now() - (age_ms if 0 < age_ms < OLDEST_STAMP_MS else 0))
 

@@ -14,9 +14,9 @@ def open_port(port: str, baud: int, timeout_s: float) -> serial.SerialBase:
 
 
 def _advice(error: Exception) -> str:
-    # pyserial keeps the system's error only as text on Windows and for sockets.
+    # pyserial keeps the system's error only as text on Windows and for sockets. Windows translates its words.
     text = str(error)
-    if "exclusively lock" in text or "Access is denied" in text or "busy" in text:
+    if "exclusively lock" in text or "PermissionError(" in text or "busy" in text:
         return "another program is using it. Close that program."
     if "Permission denied" in text:
         return "this user may not use it. On Linux, add the user to the dialout group."

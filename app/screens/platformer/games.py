@@ -11,17 +11,14 @@ from experiment_protocols.platformer.log import GameLog
 from participants_db.records import GameRecord
 
 
-def play_games(sitting: Sitting, played: list[GameRecord]) -> None:
+def play_games(window: GameWindow, sitting: Sitting, played: list[GameRecord]) -> None:
     """Plays what earlier sittings left of the session's games. Raises `Stopped` if someone stops it."""
     stored = {record.position: record.log for record in played}
     positions = range(1, len(sitting.session.cell.games) + 1)
     left = [position for position in positions if position not in stored or not stored[position].outcome]
-    if not left:
-        return
-    with GameWindow(sitting.clock, sitting.session.station.screen, sitting.windowed) as window:
-        pages = GamePages(window, sitting)
-        for position in left:
-            _play(pages, position, stored.get(position), at_once=sitting.skip_intro and position == left[0])
+    pages = GamePages(window, sitting)
+    for position in left:
+        _play(pages, position, stored.get(position), at_once=sitting.skip_intro and position == left[0])
 
 
 def _play(pages: GamePages, position: int, stored: GameLog | None, at_once: bool) -> None:

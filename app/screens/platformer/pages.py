@@ -7,8 +7,8 @@ from app.screens.display import DOUBLE_CLICK_MS
 from app.screens.painting import paint
 from app.screens.platformer.keyboard import key_caps
 from app.screens.platformer.window import GameWindow
-from app.screens.prose import message_scene
-from app.screens.scene import FAINT, LINE, PAPER, Label, Panel, Scene, Shape, unit_of
+from app.screens.prose import message_scene, paused_scene
+from app.screens.scene import LINE, PAPER, Label, Panel, Scene, Shape, unit_of
 from app.session.sitting import Sitting, Stopped
 from experiment_protocols.geometry import Box
 from experiment_protocols.platformer.log import Outcome
@@ -104,10 +104,7 @@ class GamePages:
         return {key.name for key in self.window.poll() if key.action == "down" and key.time_ms > after_ms}
 
     def _paused(self, advice: str) -> Scene:
-        (width, height), unit = self.window.size, self._unit
-        foot = Box(unit, height - 5 * unit, width - 2 * unit, 3 * unit)
-        cause = Label(foot, self.sitting.recorder.failure or "", unit * 3 // 4, FAINT)
-        return [*message_scene(self.window.size, f"# {self._text('paused')}\n{self._text(advice)}"), cause]
+        return paused_scene(self.window.size, self._text, advice, self.sitting.recorder.failure)
 
     def _key_row(self, top: int) -> Scene:
         """In one row, because their places on the keyboard would hint at what they do."""

@@ -15,7 +15,7 @@ from PIL.Image import Image
 from app.clock import Clock
 from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.platformer.keyboard import key_name
-from app.screens.scene import Size
+from app.screens.scene import BACKGROUND, Size
 from experiment_protocols.errors import PlaylabError
 
 _ACTIONS = {pygame.KEYDOWN: "down", pygame.KEYUP: "up"}
@@ -36,6 +36,8 @@ class GameWindow:
 
     def __enter__(self) -> Self:
         os.environ["SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS"] = "0"
+        # macOS would slide to a desktop of the game's own, and resize the window afterwards.
+        os.environ["SDL_VIDEO_MAC_FULLSCREEN_SPACES"] = "0"
         try:
             self._open()
         except pygame.error as error:
@@ -89,6 +91,8 @@ class GameWindow:
         pygame.display.set_icon(pygame.Surface((32, 32), pygame.SRCALPHA))
         size = [int(side * share) for side in screens[self._screen]]
         self.surface = pygame.display.set_mode(size, flags, display=self._screen)
+        self.surface.fill(BACKGROUND)
+        pygame.display.flip()
         pygame.mouse.set_visible(False)
         pygame.key.stop_text_input()  # or an input method may swallow keys, or offer accents for a held one
 

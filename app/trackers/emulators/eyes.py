@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from operator import attrgetter
 
+from app.screens.display import use_real_pixels
 from app.trackers.emulators.units import Eye, Position
 from experiment_protocols.errors import PlaylabError
 
@@ -23,6 +24,7 @@ def following_pointer(screen: int) -> Eye:
 
     # Or SDL would swallow a request to terminate, and the emulator would live on.
     os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
+    use_real_pixels()
     try:
         pygame.display.init()
         sizes = pygame.display.get_desktop_sizes()

@@ -69,7 +69,7 @@ class Participant:
     def follow_dots(self, count, off_px=0):
         for _ in range(count):
             dot = self.lab.next_event("gaze_target").data
-            self.gaze = dot["x_px"] + off_px, dot["y_px"]
+            self.gaze = dot["x_px"], dot["y_px"] + off_px
 
     def settle(self, event):
         """Looks away once the event is stored, and returns its data."""
@@ -133,12 +133,18 @@ def test_a_known_scan_path_is_exported_exactly_across_unplugging_and_a_resume(pe
     lab.press("drift_check")
     person.follow_dots(1)
     assert person.settle("drift_check")["passed"]
+    lab.press("pause_over")
     person.play(3)
 
     lab.next_event("trial_onset", trial=4)
     lab.kill()
+    person.unplug()
+    person.port = person.port.with_name("another port")
+    person.plug()
+    with open_store(lab.db, write=True) as store:
+        confirm_station(store, Station(tracker=f"asl:{person.port}"))
     lab.start("resume", "P1")
-    person.follow_dots(1)
+    person.follow_dots(1, off_px=25)  # between the AOIs, since --skip-intro goes straight on to the trial
     assert person.settle("drift_check")["passed"]  # so the stored calibration is back in use
     person.play(4)
 

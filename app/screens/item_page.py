@@ -1,33 +1,17 @@
-"""Comprehension questions and the questionnaire."""
+"""A page of the questionnaire."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from PIL.Image import Image
 
-from app.screens.display import DOUBLE_CLICK_MS
 from app.screens.inputs import Click, Key, edited
 from app.screens.pages import Pages
-from app.screens.prose import FIGURE_MARK, Figure, pages_of, text_area
+from app.screens.prose import text_area
 from app.screens.scene import ACCENT, ALERT, FAINT, Label, Panel, Picture, Shape
 from app.screens.widgets import Button, bottom_row, button_at, button_shapes, row_of, text_box
-from experiment_protocols.forms import MAX_ANSWER_LENGTH, Check, Item
+from experiment_protocols.forms import MAX_ANSWER_LENGTH, Item
 from experiment_protocols.geometry import Box
-
-
-def check_understanding(pages: Pages, task: str, checks: Sequence[Check], figure: Figure | None) -> None:
-    size, sitting = pages.window.size, pages.sitting
-    table = f"\n{FIGURE_MARK}" if figure else ""
-    for number, check in enumerate(checks, 1):
-        heading = pages.text("comprehension", number=number, count=len(checks))
-        question = pages_of(size, f"# {heading}\n{check.text}{table}", figure)[0]
-        while True:
-            answer = pages.choose("comprehension", question, {option: option for option in check.options})
-            sitting.recorder.comprehension(sitting.clock.now(), task, number, answer, answer == check.answer)
-            if answer == check.answer:
-                break
-            explanation = f"# {pages.text('wrong_answer')}\n{check.explanation}{table}"
-            pages.message("explanation", explanation, {"next": pages.text("try_again")}, figure)
 
 
 class ItemPage:
@@ -50,14 +34,11 @@ class ItemPage:
         pages = self._pages
         pictures = {name: Button(picture.box, "") for name, picture in self._pictures.items()}
         pages.present(f"item_{self._item.id}", self._scene(), self._buttons())
-        ready_ms = pages.window.clock.now() + DOUBLE_CLICK_MS
         while True:
             event, before = pages.listen(), (self._entry, self._refused)
             pressed = None
-            if isinstance(event, Click) and event.time_ms > ready_ms:
-                pressed = button_at(self._buttons(), event.x, event.y) or button_at(
-                    pictures, event.x, event.y
-                )
+            if isinstance(event, Click) and pages.is_meant(event):
+                pressed = button_at(self._buttons(), *event[1:]) or button_at(pictures, *event[1:])
             if pressed == "_skip":
                 return None
             if pressed == "_next" or (isinstance(event, Key) and event.name == "enter"):
@@ -103,16 +84,17 @@ class ItemPage:
             )
         elif item.kind == "scale":
             first, *_, last = (button.box for button in self._options.values())
-            ends = Box(first.left, first.bottom, last.right - first.left, 2 * unit)
-            shapes.append(Label(ends, item.low_label, unit * 4 // 5, FAINT, "left"))
-            shapes.append(Label(ends, item.high_label, unit * 4 // 5, FAINT, "right"))
+            half = Box(first.left, first.bottom, (last.right - first.left - unit) // 2, 3 * unit)
+            shapes.append(Label(half, item.low_label, unit * 4 // 5, FAINT, "left"))
+            half = half._replace(left=last.right - half.width)
+            shapes.append(Label(half, item.high_label, unit * 4 // 5, FAINT, "right"))
         return shapes
 
     def _lay_out_options(self, games: Mapping[str, Image]) -> dict[str, Button]:
         item, unit = self._item, self._unit
         if item.kind == "scale":
             steps = [str(step) for step in range(item.least, item.most + 1)]
-            boxes = self._middle_row(len(steps), 3 * unit)
+            boxes = self._middle_row(len(steps), max(3 * unit, 24 * unit // len(steps)))
             return {step: Button(box, step) for step, box in zip(steps, boxes, strict=True)}
         if item.kind == "choice":
             boxes = self._grid(
