@@ -42,8 +42,12 @@ def erase(store: Store, session: Session) -> None:
         with store.writing() as connection:
             forget(connection, session.uid, utc_now()[:10])
         wipe(store)
+    back_up_erasures(store)
+
+
+def back_up_erasures(store: Store) -> None:
+    """Were the store lost now, a restore would learn of an erasure only from a newer backup."""
     if leftovers(store).backups:
-        # Were the store lost now, a restore would learn of the erasure only from a newer backup.
         with suppress(StoreError):
             backup.back_up(store)
 

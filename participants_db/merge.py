@@ -79,6 +79,8 @@ def merge(
         for row in progress(merger.sessions_in_order()):
             merger.take_session(row)
     erasure.wipe(target)
+    if merger.outcome.erased:
+        erasure.back_up_erasures(target)
     merger.outcome.overpaid = [account.session.code for account in accounts(target) if account.owed < 0]
     return merger.outcome
 

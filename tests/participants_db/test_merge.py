@@ -128,6 +128,8 @@ def test_the_command_lists_the_backups_that_hold_someone_whose_erasure_it_brough
     erase(two, session)
     assert main(["merge", str(two), "--db", str(one)]) == 0
     assert str(copy) in capsys.readouterr().out
+    with open_store(backups_of(one.path)[0]) as newest:
+        assert codes(newest) == []
 
 
 def test_an_erasure_that_arrives_before_the_session_bars_it(one, two):
