@@ -19,7 +19,6 @@ import python_calamine
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.table_cells import Table
 from experiment_protocols.user_files import MEGABYTE, decode, read_bytes, too_large
-from experiment_protocols.user_files import read_text as read_text
 
 LINES_PER_MB = 50_000
 HEADER_SEARCH_LINES = 200

@@ -39,7 +39,7 @@ def read_game_keys(store: Store, session: Session) -> list[GameKeys]:
     with store.reading() as connection:
         rows = connection.execute(_GAMES, {"session_id": session.id}).all()
         with connection.execute(_KEYS, {"session_id": session.id}) as result:
-            keys = np.fromiter(result.cursor, KEY_EVENT_TYPES)
+            keys = np.fromiter(result.cursor.fetchall(), KEY_EVENT_TYPES)
     by_game = np.split(keys, np.cumsum([row[0] for row in rows[:-1]], dtype=int))
     return [
         GameKeys._make((*row[1:5], GameLog([], [], *row[5:]), own))

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db, add_include, add_overwrite
+from experiment_protocols.paths import full_path
 
 FORMATS = ("csv", "xlsx", "parquet", "sav", "bids", "archive")
 
@@ -27,4 +28,4 @@ def run(args: argparse.Namespace) -> None:
     from analysis.study import open_study
 
     with open_study(args.db, args.include) as study:
-        print(export_study(study, args.out, args.format, args.overwrite))
+        print(export_study(study, full_path(args.out), args.format, args.overwrite))
