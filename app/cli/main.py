@@ -44,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"playlab: {place}{error.strerror or error}. Check the path and the disk.", file=sys.stderr)
+    except MemoryError:
+        print("playlab: out of memory. Close other programs, or split the input.", file=sys.stderr)
     except KeyboardInterrupt:
         print("playlab: stopped.", file=sys.stderr)
         return 130

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from app.cli.options import Commands, add_command
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.paths import full_path
 
 
 def register(commands: Commands) -> None:
@@ -19,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from app.demo import REPORT, run_demo
     from app.screens.display import has_display
 
-    folder = (args.out or Path(tempfile.mkdtemp(prefix="playlab-demo-"))).expanduser().resolve()
+    folder = full_path(args.out or tempfile.mkdtemp(prefix="playlab-demo-"))
     if folder.exists() and any(folder.iterdir()):
         raise PlaylabError(f"{folder} is not empty. Name a new folder.")
     for number, done in enumerate(run_demo(folder), 1):
