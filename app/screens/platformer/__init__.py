@@ -1,5 +1,1 @@
 """The platformer's Pygame window."""
-
-import os
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -19,7 +19,8 @@ with GameWindow(Clock(), int(sys.argv[1]), windowed=True):
 
 def open_window(display, screen=0):
     command = [sys.executable, "-X", "utf8", "-c", PRINT_CAPS, str(screen)]
-    return subprocess.run(command, env=display.env, capture_output=True, encoding="utf-8", check=False)
+    env = display.env | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"}
+    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=False)
 
 
 def test_keys_are_shown_as_the_keyboard_prints_them():
