@@ -1,6 +1,5 @@
 """Who is in the store, and how far each has come."""
 
-import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +22,7 @@ from participants_db.store import Store
 Kind = Literal["participant", "pilot", "simulated", "model"]
 Progress = Literal["enrolled", "running", "interrupted", "declined", "finished"]
 Dismissal = Literal["no_show", "dropped_out", "excluded"]
-_ONE_PROBE = threading.Lock()  # or two threads would take each other's probe for a recording
+_PROBE_WAIT_S = 5
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,8 @@ def _is_recording(store: Store, uid: str) -> bool:
     if not Path(lock.lock_file).exists():
         return False
     try:
-        with _ONE_PROBE, lock.acquire(blocking=False):
+        # One probe at a time, or two would take each other for a recording.
+        with store.lock("probe").acquire(_PROBE_WAIT_S, poll_interval=0.001), lock.acquire(blocking=False):
             return False
     except Timeout:
         return True

@@ -1,7 +1,6 @@
 """From a command to a conducted session, and what the experimenter is told afterwards."""
 
 import sys
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,8 +20,6 @@ from participants_db.store import Store
 
 if TYPE_CHECKING:
     from app.screens.window import Window
-
-_SECOND_LOOKS = 10
 
 
 def start_at_once(store: Store, form: StartForm) -> None:
@@ -54,12 +51,7 @@ def start_by_asking(store: Store, form: StartForm) -> None:
 
 
 def resume(store: Store, code: str) -> None:
-    for _ in range(
-        _SECOND_LOOKS
-    ):  # a crashed session seems to run at the moment that the console checks on it
-        if (session := find_session(store, code)).progress != "running":
-            break
-        time.sleep(0.1)
+    session = find_session(store, code)
     if not session.resumable:
         state = session.status.replace("_", " ") if session.kind in ("participant", "pilot") else session.kind
         raise PlaylabError(f"{session.code} cannot be resumed: it is {state}. Check the code.")

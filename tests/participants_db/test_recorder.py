@@ -1,5 +1,8 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,6 +19,7 @@ from participants_db.records import last_time_ms, read_gaze, read_record
 from participants_db.sessions import find_session
 from participants_db.store import open_store
 from tests.support.display import wait_for
+from tests.support.shared import CHECKOUT
 
 
 @pytest.fixture
@@ -116,3 +120,19 @@ def test_the_consoles_wish_arrives_and_ends_with_the_sitting(store, session):
     with Recorder(store, session) as recorder:
         assert recorder.saved().wait(30)
         assert recorder.request is None
+
+
+def statuses_seen(path):
+    with open_store(path) as store:
+        return {find_session(store, "P1").status for _ in range(500)}
+
+
+def test_watchers_do_not_take_each_other_for_a_crashed_session(store, session):
+    with Recorder(store, session):
+        pass
+    with store.writing() as connection:
+        connection.exec_driver_sql("UPDATE sessions SET status = 'running'")
+    watch = f"from tests.participants_db.test_recorder import *; print(statuses_seen({str(store.path)!r}))"
+    start = partial(subprocess.Popen, [sys.executable, "-c", watch], cwd=CHECKOUT, stdout=subprocess.PIPE)
+    for watcher in [start(), start(), start()]:
+        assert watcher.communicate()[0].strip() == b"{'interrupted'}"
