@@ -8,6 +8,7 @@ import pytest
 from app.cli.commands import agent
 from app.cli.main import main
 from tests.support.agents import tiny_protocol_file
+from tests.support.cluster import loopback_cluster
 
 
 def playlab(*words):
@@ -56,24 +57,10 @@ def test_one_command_trains_an_agent_that_reaches_the_princess_and_films_it(expl
     assert (explorer / "filters.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_clone_finishes_and_says_that_its_teachers_were_simulated(lab, capsys):
-    assert (
-        playlab(
-            "agent",
-            "sweep",
-            "clone",
-            "--seeds",
-            1,
-            "--cores",
-            1,
-            "--length",
-            0.08,
-            "--out",
-            lab,
-            *options(lab),
-        )
-        == 0
-    )
+def test_a_clone_trained_on_a_cluster_finishes_and_says_that_its_teachers_were_simulated(lab, capsys):
+    with loopback_cluster(workers=1) as cluster:
+        words = "--seeds", 1, "--scheduler", cluster.scheduler_address, "--length", 0.08, "--out", lab
+        assert playlab("agent", "sweep", "clone", *words, *options(lab)) == 0
     assert "games of simulated participants" in " ".join(capsys.readouterr().out.split())
     assert result(lab / "clone-OG-1")["as_people"] >= 80
 
