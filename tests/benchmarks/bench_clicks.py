@@ -112,7 +112,7 @@ def in_the_dilemma(display, pointer, baseline_ms, stressed):
         aois = reach_first_trial(lab, pointer)
         replies = stack.enter_context(watching(db, "X")) if stressed else []
         memory = psutil.Process(lab.process.pid).memory_info
-        with slow_store(db) if stressed else nullcontext():
+        with slow_store(db, wait_s=0.1) if stressed else nullcontext():
             sent_ms = click_through(pointer, aois, 100)
             early_mb = memory().rss / 1e6
             sent_ms += click_through(pointer, aois, CLICKS - 101)

@@ -65,15 +65,15 @@ def once_a_frame(display):
 
 
 @contextmanager
-def slow_store(db):
-    """Keeps the recorder's commits waiting for up to 300 ms, as a slow disk would."""
+def slow_store(db, wait_s=0.3):
+    """Keeps the recorder's commits waiting for up to this long, as a slow disk would."""
     over = threading.Event()
 
     def hog():
         with closing(sqlite3.connect(db)) as connection:
-            while not over.wait(0.15):
+            while not over.wait(wait_s / 2):
                 connection.execute("BEGIN IMMEDIATE")
-                time.sleep(0.3)
+                time.sleep(wait_s)
                 connection.rollback()
 
     thread = threading.Thread(target=hog)

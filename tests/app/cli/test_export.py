@@ -47,16 +47,21 @@ def test_a_session_that_never_started_exports(tmp_path, format):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_disk_that_fills_at_the_last_bytes_leaves_nothing_and_says_so(tmp_path, format):
-    import resource
-
     with open_store(tmp_path / "s.db", create=True) as store:
         simulate_cohort(store, Cohort(protocol_with(), 1, seed=1, gaze_hz=500))
         command = ["export", "--db", str(store), "--include", "simulated", "--format", format, "--out"]
         assert main([*command, str(tmp_path / "whole")]) == 0
         room = max(path.stat().st_size for path in (tmp_path / "whole").rglob("*")) - 20
+        cramped = f"import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); "
         done = subprocess.run(
-            [sys.executable, "-B", "-m", "app", *command, tmp_path / "out"],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+            [
+                sys.executable,
+                "-B",
+                "-c",
+                cramped + "runpy.run_module('app', run_name='__main__')",
+                *command,
+                tmp_path / "out",
+            ],
             capture_output=True,
             text=True,
         )
