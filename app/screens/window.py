@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from typing import Self
 
 from psychopy import logging, platform_specific, visual
@@ -16,8 +15,8 @@ from app.clock import Clock
 from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.inputs import Click, Input, Key, KeyName, Typed
 from app.screens.monitors import monitor_at
-from app.screens.painting import patch
-from app.screens.scene import BACKGROUND, Scene, Shape, Size
+from app.screens.scene import BACKGROUND, Scene, Size
+from app.screens.stimuli import Stimuli
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.geometry import Box
 
@@ -43,7 +42,6 @@ class Window:
         self._inputs: deque[Input] = deque()
         self._uncovered = self._pointer_hidden = False
         self._awake_until = 0.0
-        self._stimulus = lru_cache(maxsize=96)(self._new_stimulus)
         self.open()
 
     def __enter__(self) -> Self:
@@ -84,6 +82,7 @@ class Window:
         # A Retina screen reports the pointer in points and draws in pixels.
         self._scale = self.size[0] / handle.width
         self.screen_size: Size = round(screen.width * self._scale), round(screen.height * self._scale)
+        self._stimuli = Stimuli(self._window, self.size)
         handle.push_handlers(self)
         handle.set_mouse_visible(True)
         handle.activate()
@@ -92,7 +91,6 @@ class Window:
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            self._stimulus.cache_clear()
             self._inputs.clear()
             self.pointer = self._prepared = None
             self._window.close()
@@ -101,8 +99,8 @@ class Window:
         """Draws the scene out of sight, so that showing it takes only a flip."""
         if self._prepared is not None:
             self._window.clearBuffer()
-        for stimulus in [self._stimulus(shape) for shape in scene]:
-            stimulus.draw()
+        for shape in scene:
+            self._stimuli.draw(shape)
         gl.glFlush()
         self._prepared = scene
 
@@ -166,17 +164,6 @@ class Window:
         handle._update_view_size()
         handle.dispatch_events()
         self._window.viewport = self._window.scissor = (0, 0, screen.width, screen.height)
-
-    def _new_stimulus(self, shape: Shape) -> visual.ImageStim:
-        box, pixels = patch(shape)
-        (x, y), (width, height) = box.centre, self.size
-        return visual.ImageStim(
-            self._window,
-            pixels,
-            pos=(2 * x / width - 1, 1 - 2 * y / height),
-            size=(2 * box.width / width, 2 * box.height / height),
-            autoLog=False,
-        )
 
     def _point(self, x: float, y: float) -> tuple[int, int]:
         return int(x * self._scale), self.size[1] - int(y * self._scale)

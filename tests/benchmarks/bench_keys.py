@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from tests.support.console import watching
 from tests.support.display import x_display
 from tests.support.platformer_session import Keyboard, first_game
 
@@ -89,13 +90,19 @@ def in_the_game(display, baseline_ms, slow):
     with tempfile.TemporaryDirectory() as folder, first_game(display, Path(folder)) as lab:
         memory = psutil.Process(lab.process.pid).memory_info
         before = memory().rss
-        with slow_store(lab.db) if slow else nullcontext():
+        with (
+            watching(lab.db, lab.code) if slow else nullcontext(),
+            slow_store(lab.db) if slow else nullcontext(),
+        ):
             sent_ms = tap_away(lab.keys, TAPS)
         grown_mb = (memory().rss - before) / 1e6
         lab.ask("stop")
         timing = lab.next_event("timing", task="platformer").data
         events = lab.log().events
-    ours_ms, where = jitter([event.time_ms for event in events], sent_ms), ", slow store" if slow else ""
+    ours_ms, where = (
+        jitter([event.time_ms for event in events], sent_ms),
+        ", console, slow store" if slow else "",
+    )
     missed, frames = timing["missed_frames"], timing["frames"]
     return [
         (

@@ -1,0 +1,36 @@
+"""Shapes as PsychoPy stimuli."""
+
+from collections import OrderedDict
+
+from psychopy import visual
+
+from app.screens.painting import patch
+from app.screens.scene import Shape, Size
+
+_KEPT = 96
+
+
+class Stimuli:
+    """Keeps the latest ones, and gives the oldest a new picture: a dropped one holds its memory for long."""
+
+    def __init__(self, window: visual.Window, size: Size) -> None:
+        self._window, self._size = window, size
+        self._kept: OrderedDict[Shape, visual.ImageStim] = OrderedDict()
+
+    def draw(self, shape: Shape) -> None:
+        if shape not in self._kept:
+            self._kept[shape] = self._showing(shape)
+        self._kept.move_to_end(shape)
+        self._kept[shape].draw()
+
+    def _showing(self, shape: Shape) -> visual.ImageStim:
+        box, pixels = patch(shape)
+        if len(self._kept) < _KEPT:
+            stimulus = visual.ImageStim(self._window, pixels, autoLog=False)
+        else:
+            _, stimulus = self._kept.popitem(last=False)
+            stimulus.image = pixels
+        (x, y), (width, height) = box.centre, self._size
+        stimulus.pos = 2 * x / width - 1, 1 - 2 * y / height
+        stimulus.size = 2 * box.width / width, 2 * box.height / height
+        return stimulus
