@@ -43,7 +43,7 @@ def _draw_one(
     player_left, player_top = poses.sprite_corner(game[physics.X], game[physics.Y], lens)
     left = player_left + poses.SPRITE_SIZE // 2 - reach if reach else 0
     top = player_top + poses.SPRITE_SIZE // 2 - reach if reach else 0
-    (row, down), (column, right) = divmod(-top - margin, shrink), divmod(-left - margin, shrink)
+    (row, down), (column, right) = _in_blocks(-top - margin, shrink), _in_blocks(-left - margin, shrink)
     _copy(backgrounds[down, right], -column, -row, picture)
     for enemy in range(len(lens) - _ENEMIES):
         if not game[physics.REMOVED] >> enemy & 1:
@@ -53,19 +53,28 @@ def _draw_one(
 
 
 @inlined
+def _in_blocks(pixels: int, shrink: int) -> tuple[int, int]:
+    return (pixels, 0) if shrink == 1 else divmod(pixels, shrink)  # dividing is slow enough to show
+
+
+@inlined
 def _copy(background: np.ndarray, left: int, top: int, picture: np.ndarray) -> None:
     (height, width), stride = picture.shape, background.shape[1]
-    for step in range(0, width, SPAN):
-        x = min(step, width - SPAN)
+    for step in range(0, width, 3 * SPAN):  # three spans in one pass cover the usual crop
+        last = width - SPAN
+        one, two, three = min(step, last), min(step + SPAN, last), min(step + 2 * SPAN, last)
         for y in range(height):
-            _copy_span(picture, y * width + x, background, (top + y) * stride + left + x)
+            there, here = y * width, (top + y) * stride + left
+            _copy_span(picture, there + one, background, here + one)
+            _copy_span(picture, there + two, background, here + two)
+            _copy_span(picture, there + three, background, here + three)
 
 
 @inlined
 def _blend(offsets: np.ndarray, left: int, top: int, picture: np.ndarray) -> None:
     (height, width), shrink = picture.shape, len(offsets)
     if -poses.SPRITE_SIZE < left < width * shrink and -poses.SPRITE_SIZE < top < height * shrink:
-        (row, down), (column, right) = divmod(top, shrink), divmod(left, shrink)
+        (row, down), (column, right) = _in_blocks(top, shrink), _in_blocks(left, shrink)
         keep, colour = offsets[down, right, KEEP], offsets[down, right, COLOUR]
         x = min(max(column, 0), width - SPAN)
         for y in range(max(-row, 0), min(len(keep), height - row)):

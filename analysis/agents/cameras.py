@@ -45,8 +45,9 @@ class Pixels:
         self._backgrounds = _shrunk(grey, shrink, offsets).round().astype(np.uint8)
         self._shape = (size, size) if size else self._backgrounds.shape[2:]
         self.space = Box(0, 255, self._shape, np.uint8)
-        cover = scene.sprites[..., 3].astype(np.float32)
-        layers = np.stack([cover, scene.sprites[..., :3] @ _LUMA * (cover / 255)], axis=1)
+        art = scene.sprites[:, : np.flatnonzero(scene.sprites[..., 3].any(axis=(0, 2)))[-1] + 1]
+        cover = art[..., 3].astype(np.float32)
+        layers = np.stack([cover, art[..., :3] @ _LUMA * (cover / 255)], axis=1)
         sprites = np.moveaxis(_shrunk(layers, shrink, shrink), (0, 1), (1, 2)).round().astype(np.uint8)
         self._sprites = np.zeros((*sprites.shape[:-1], 3 * SPAN), np.uint8)
         self._sprites[..., SPAN : SPAN + sprites.shape[-1]] = sprites

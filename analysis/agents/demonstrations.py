@@ -23,6 +23,7 @@ from participants_db.store import Store
 REMEDY = "Record some, or run `playlab simulate --participants 32 --protocol platformer`."
 MOST_GAMES = 1000  # of each kind; the earliest are taken
 FATAL_TICKS = 60  # before a death, in which the keys are taken for a mistake
+LOOK_AHEAD_TICKS = 4  # people differ in when they jump, so that no single tick would ever favour it
 STILL_EVERY = 4  # one resting example in so many shows no motion, so that the clone can also set off
 _VERTICAL, _HORIZONTAL = physics.UP | physics.DOWN, physics.LEFT | physics.RIGHT
 
@@ -69,11 +70,12 @@ def examples_of(replay: Replay, version: Version, frames: int, repeat: int, keep
     active = ~(resting[:-1] & resting[1:]) | np.diff(replay.path, axis=0).any(axis=1)
     states, resting = replay.states[:-1][active], resting[:-1][active]
     presses = np.diff(replay.buttons.astype(int) & physics.JUMP, prepend=0) > 0
-    step_ends = np.minimum(np.arange(len(states)) + repeat - 1, len(states) - 1)
-    actions = _steering(replay, version)[active][step_ends] + WITH_SPACE * _within(presses[active], repeat)
+    ahead = max(repeat, LOOK_AHEAD_TICKS)
+    step_ends = np.minimum(np.arange(len(states)) + ahead - 1, len(states) - 1)
+    actions = _steering(replay, version)[active][step_ends] + WITH_SPACE * _within(presses[active], ahead)
     unwanted = _within(states[:, physics.MODE] == physics.DYING, FATAL_TICKS)
     if not keep_shortcuts:
-        unwanted |= _shortcuts(replay, repeat)[active]
+        unwanted |= _shortcuts(replay, ahead)[active]
     ticks = np.flatnonzero(~unwanted)
     spacing = np.where(resting[ticks] & (ticks % STILL_EVERY == 0), 0, repeat)
     seen = np.maximum(ticks[:, None] - np.outer(spacing, np.arange(frames)[::-1]), 0)
@@ -94,12 +96,12 @@ def _within(flags: np.ndarray, ticks: int) -> np.ndarray:
     return np.convolve(flags, np.ones(ticks))[ticks - 1 :] > 0
 
 
-def _shortcuts(replay: Replay, repeat: int) -> np.ndarray:
+def _shortcuts(replay: Replay, ahead: int) -> np.ndarray:
     """The ticks from the decision to jump off a ladder until the landing."""
     resting = np.append(
         np.flatnonzero(replay.states[:, physics.MODE] <= physics.CLIMBING), len(replay.buttons)
     )
     ticks = np.zeros(len(replay.buttons), bool)
     for jump in replay.ladder_jumps:
-        ticks[max(jump - repeat + 1, 0) : resting[resting > jump][0]] = True
+        ticks[max(jump - ahead + 1, 0) : resting[resting > jump][0]] = True
     return ticks

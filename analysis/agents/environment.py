@@ -84,7 +84,7 @@ class PlatformerVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.acted = np.zeros((num_envs, setting.options.repeat), np.uint8)  # the last step's buttons
-        self._games = np.empty((0, 0), np.int64)
+        self._games, self._all = np.empty((0, 0), np.int64), np.ones(num_envs, bool)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
@@ -121,4 +121,4 @@ class PlatformerVectorEnv(VectorEnv):
         return self.setting.camera.observe(self._games), self._info()
 
     def _info(self) -> Info:
-        return {"state": self._games[:, :STATE_SIZE].copy(), "_state": np.ones(self.num_envs, bool)}
+        return {"state": self._games[:, :STATE_SIZE].copy(), "_state": self._all.copy()}

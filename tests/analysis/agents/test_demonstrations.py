@@ -22,10 +22,10 @@ from tests.support.agents import tiny_protocol
 ORIGINAL, REVERSED = Version(), Version(keys=KeyMap(up="S", left="D", down="W", right="A"))
 
 
-def examples(level, buttons, version=ORIGINAL, keep_shortcuts=False):
+def examples(level, buttons, version=ORIGINAL, keep_shortcuts=False, repeat=4):
     game = level_named(level), version, 60
     replay = replay_game(*game, log_of_buttons(*game, np.array(buttons), np.random.default_rng(1)))
-    stacks, chances = examples_of(replay, version, 2, 4, keep_shortcuts)
+    stacks, chances = examples_of(replay, version, 2, repeat, keep_shortcuts)
     return stacks, [ACTION_KEYS[action] for action in chances.argmax(axis=1)]
 
 
@@ -43,8 +43,9 @@ def test_a_pause_adds_no_examples():
     assert examples("ladder", [0] * 100 + [RIGHT] * 20 + [0] * 100)[1] == examples("ladder", [RIGHT] * 20)[1]
 
 
-def test_a_held_space_is_one_jump_in_the_step_that_leads_up_to_it():
-    keys = examples("ladder", [RIGHT] * 10 + [RIGHT | JUMP] * 20)[1]
+@pytest.mark.parametrize("repeat", [1, 4])
+def test_a_held_space_is_one_jump_in_the_four_ticks_that_lead_up_to_it(repeat):
+    keys = examples("ladder", [RIGHT] * 10 + [RIGHT | JUMP] * 20, repeat=repeat)[1]
     assert keys.count(("D", "SPACE")) == 4
 
 
