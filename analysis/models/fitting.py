@@ -24,6 +24,8 @@ QUICK = Effort(batch=200, rounds=6, goal=80, passes=4, chains=1, sweeps=50)
 # Beforehand, the players' SD is about this share of a parameter's spread, with the weight of three players.
 USUAL_VARIETY, _VARIETY_WEIGHT = 0.7, 3
 _FEWEST_SWEEPS, _MOST_SWEEPS = 2000, 100_000
+# A larger group mixes more slowly and gets more sweeps, but only up to here, so that time stays linear.
+_LARGE_GROUP = 270
 MOST_PLAYERS = 2000
 _KEPT = 1000
 _SETTLED = 0.35
@@ -78,7 +80,7 @@ def _distance(old: Normal, new: Normal) -> float:
 
 def _fit_group(candidate: Candidate, draws: Sequence[Draws], prior: Normal, effort: Effort, seed: int) -> Fit:
     log_weights, rng = [each.log_weights(prior) for each in draws], np.random.default_rng(seed)
-    sweeps = int(np.clip(effort.sweeps * len(draws), _FEWEST_SWEEPS, _MOST_SWEEPS))
+    sweeps = int(np.clip(effort.sweeps * min(len(draws), _LARGE_GROUP), _FEWEST_SWEEPS, _MOST_SWEEPS))
     length, beforehand = (_KEPT // effort.chains, sweeps // _KEPT), (candidate.centres, candidate.spreads)
     chains = []
     for chain in range(effort.chains):
