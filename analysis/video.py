@@ -7,6 +7,7 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
 
 Frame = NDArray[np.uint8]  # height by width by RGB
@@ -19,19 +20,14 @@ def write_video(path: Path, frames: Iterable[Frame], fps: int) -> None:
         raise PlaylabError(f"{path.name} is no video's name. End it with one of {', '.join(_SUFFIXES)}.")
     rest = iter(frames)
     first = next(rest)
-    draft = path.resolve().with_stem(f"{path.stem}.part")
-    draft.touch()  # ffmpeg's own complaint about a folder it cannot write to is unreadable
     size = first.shape[1], first.shape[0]
     options = ["-preset", "ultrafast", "-crf", "20"]
-    try:
-        with closing(
-            imageio_ffmpeg.write_frames(
-                str(draft), size, fps=fps, quality=None, macro_block_size=2, output_params=options
-            )
-        ) as writer:
+    with written_whole(path) as draft:
+        draft.touch()  # ffmpeg's own complaint about a folder it cannot write to is unreadable
+        writer = imageio_ffmpeg.write_frames(
+            str(draft), size, fps=fps, quality=None, macro_block_size=2, output_params=options
+        )
+        with closing(writer):
             writer.send(None)
             for frame in chain([first], rest):
                 writer.send(np.ascontiguousarray(frame))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ def written_whole(path: Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.stem}.draft{path.suffix}")  # ffmpeg and numpy go by the ending
     try:
         yield draft
         draft.replace(path)

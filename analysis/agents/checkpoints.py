@@ -12,6 +12,7 @@ import numpy as np
 
 from analysis.agents.job import Job
 from analysis.progress import progress
+from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.seeds import derive
 
@@ -45,9 +46,8 @@ class Checkpoints:
         """`tree` is dictionaries within dictionaries, with arrays at the ends."""
         leaves = jax.tree.leaves_with_path({"fingerprint": self._fingerprint, "tree": tree})
         arrays = {"/".join(step.key for step in path): leaf for path, leaf in leaves}
-        draft = self.path(f"{name}.part")
-        np.savez(draft, **arrays)
-        draft.replace(self.path(name))
+        with written_whole(self.path(name)) as draft:
+            np.savez(draft, **arrays)
 
     def load(self, name: str) -> dict[str, Any]:
         found: dict[str, Any] = {}

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from analysis.agents.environment import PlatformerVectorEnv
 from analysis.agents.scales import Scale, View
+from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.platformer.drawing import scene_of
 from experiment_protocols.platformer.levels import Level, parse_level
@@ -97,6 +98,5 @@ class Run(Settings):
             ) from None
 
     def write(self, folder: Path) -> None:
-        draft = folder / f"{RUN_FILE}.part"
-        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(folder / RUN_FILE)
+        with written_whole(folder / RUN_FILE) as draft:
+            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
