@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -69,6 +70,7 @@ def check_level(level: Level, versions: Iterable[Version], time_limit_s: float) 
     return report
 
 
+@lru_cache(maxsize=1)  # a start checks its protocol before the window opens, and again from the form
 def solve(level: Level) -> LevelReport:
     enemy_sets = 2 ** len(level.find(ENEMY))
     max_nodes = min(MAX_PLAYER_STATES, MAX_STATES // enemy_sets)
