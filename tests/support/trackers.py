@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -17,6 +16,7 @@ from app.trackers.device import Surroundings
 from app.trackers.emulators.units import emulate
 from app.trackers.spec import parse_spec
 from experiment_protocols.geometry import Geometry
+from tests.support.display import wait_for
 from tests.support.shared import CHECKOUT
 
 GEOMETRY = Geometry(1280, 1024, 33.7, 27.0, 60)
@@ -28,10 +28,7 @@ def steady(seconds):
 
 
 def wait_until(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+    wait_for(condition, "the tracker", seconds, step_s=0.01)
 
 
 @contextmanager
