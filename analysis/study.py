@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from analysis.tables.catalogue import codebook, tables_of
-from analysis.tables.definition import Piece, Table, as_floats
+from analysis.tables.definition import Piece, TableDefinition, as_floats
 from analysis.tables.fingerprints import settings_in_use
 from analysis.tables.participants import KINDS
 from analysis.tables.session_data import SessionData
@@ -29,7 +29,7 @@ from participants_db.store import Store, open_store
 if TYPE_CHECKING:
     import pandas as pd
 
-    from experiment_protocols.platformer.replay import Replay
+    from experiment_protocols.tasks.platformer.replay import Replay
 
 
 def open_study(db: str | Path | None = None, include: str | Iterable[str] = ()) -> "Study":
@@ -47,7 +47,9 @@ class Study:
         for kind in self.kinds - set(KINDS):
             raise PlaylabError(f"{kind!r} is no kind of record. Include any of {', '.join(KINDS)}.")
         self.sessions: list[Session] = list_sessions(store, self.kinds)
-        self.definitions: dict[str, Table] = {table.name: table for table in tables_of(self.sessions)}
+        self.definitions: dict[str, TableDefinition] = {
+            table.name: table for table in tables_of(self.sessions)
+        }
         self._data = {code_key(session.code): SessionData(store, session) for session in self.sessions}
 
     def __enter__(self) -> Self:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.progress import progress
-from experiment_protocols.dilemma.layout import lay_out
-from experiment_protocols.dilemma.match import Round
+from analysis.compute.progress import progress
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import RULES_VERSION
+from experiment_protocols.protocol.resolved import RULES_VERSION
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.tasks.dilemma.match import Round
 from participants_db.records import Record, read_gaze, read_record
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store
@@ -72,7 +72,7 @@ def _clicks(record: Record) -> Iterator[str]:
 def _games(record: Record) -> Iterator[str]:
     if not record.games:
         return
-    from experiment_protocols.platformer import replay  # numba is slow to import
+    from experiment_protocols.tasks.platformer import replay  # numba is slow to import
 
     settings, order = record.session.protocol.platformer, record.session.cell.games
     for position, game in enumerate(record.games, 1):

@@ -6,16 +6,16 @@ from pathlib import Path
 from PIL import Image
 
 from analysis.export.formats import export_study
+from analysis.export.video import write_video
 from analysis.models.parameters import MODELS
 from analysis.models.storing import dilemma_alone, store_runs
 from analysis.report.writer import write_report
 from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
-from analysis.video import write_video
 from app.replay.clips import FPS
 from app.replay.reel import Reel, reel_of
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.store import open_store
 
 PARTICIPANTS, MODEL_RUNS, SEED = 24, 30, 1

@@ -16,13 +16,13 @@ from app.screens.scene import Size
 from app.trackers.check import check_tracker
 from app.trackers.spec import parse_spec
 from app.trackers.triggers import check_trigger_box
-from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.station import Station
-from participants_db.backup import BUDGET_BYTES, KEEP_AT_LEAST
-from participants_db.files import size_of
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.layout import lay_out
 from participants_db.preferences import confirmed_station
+from participants_db.storage.backup import BUDGET_BYTES, KEEP_AT_LEAST
+from participants_db.storage.files import size_of
 from participants_db.store import open_store
 
 USUAL_SCREEN_PX = (1920, 1080)  # for trying a tracker where no window is open

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.levels import castle_text, parse_level
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.protocol_files import giveaway_words, load_protocol
+from experiment_protocols.protocol.loading import giveaway_words, load_protocol
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
+from experiment_protocols.tasks.platformer.levels import castle_text, parse_level
 
 
 def ready_protocol(name_or_path: str | Path) -> Protocol:
@@ -16,7 +16,7 @@ def ready_protocol(name_or_path: str | Path) -> Protocol:
     protocol = load_protocol(name_or_path)
     settings = protocol.platformer
     if "platformer" in protocol.tasks and settings.level != parse_level(castle_text()):
-        from experiment_protocols.platformer.solver import check_level  # numba is slow to import
+        from experiment_protocols.tasks.platformer.solver import check_level  # numba is slow to import
 
         try:
             check_level(

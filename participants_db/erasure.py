@@ -10,14 +10,17 @@ from filelock import Timeout
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from experiment_protocols.errors import PlaylabError
-from participants_db import backup, files, migrations
-from participants_db.engines import connect, explained
-from participants_db.enrolment import utc_now
+from participants_db import migrations
+from participants_db.enrolment.enrol import utc_now
+from participants_db.enrolment.retired_codes import retire
 from participants_db.errors import StoreError
-from participants_db.live import running_sessions
-from participants_db.retired_codes import retire
-from participants_db.schema import erasures, metadata, payments, sessions
+from participants_db.recording.live import running_sessions
+from participants_db.schema import metadata
+from participants_db.schema.bookkeeping import erasures, payments
+from participants_db.schema.recordings import sessions
 from participants_db.sessions import Session
+from participants_db.storage import backup, files
+from participants_db.storage.engines import connect, explained
 from participants_db.store import Store, open_store
 
 ANONYMOUS: dict[str, Any] = {"session_id": None, "points": None}  # what a payment loses, with its time of day

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import bindparam, func, select
 
-from experiment_protocols.platformer.log import KEY_EVENT_TYPES, GameLog, KeyEvent
-from participants_db.schema import games, key_events
+from experiment_protocols.tasks.platformer.log import KEY_EVENT_TYPES, GameLog, KeyEvent
+from participants_db.schema.recordings import games, key_events
 from participants_db.sessions import Session
 from participants_db.store import Store
 

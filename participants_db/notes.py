@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import insert, select
 
 from experiment_protocols.errors import PlaylabError
-from participants_db.schema import notes
+from participants_db.schema.bookkeeping import notes
 from participants_db.sessions import Session
 from participants_db.store import Store
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select
 
 from experiment_protocols.errors import PlaylabError
-from participants_db.enrolment import utc_now
+from participants_db.enrolment.enrol import utc_now
 from participants_db.notes import typed_text
-from participants_db.schema import names, payments, sessions, trials
+from participants_db.schema.bookkeeping import names, payments
+from participants_db.schema.recordings import sessions, trials
 from participants_db.sessions import Session, find_session, list_sessions
 from participants_db.store import Store
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from experiment_protocols.station import Station
-from participants_db.schema import preferences
+from experiment_protocols.equipment.station import Station
+from participants_db.schema.bookkeeping import preferences
 from participants_db.store import Store
 
 

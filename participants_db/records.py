@@ -4,22 +4,20 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from sqlalchemy import JSON, Connection, Select, Table, Text, bindparam, cast, func, select
 
-from experiment_protocols.dilemma.match import Look, Round, Timing
-from experiment_protocols.gaze import SAMPLE, Samples
-from experiment_protocols.geometry import Box
-from experiment_protocols.platformer.log import Checkpoint, GameLog, KeyEvent
-from participants_db import schema
+from experiment_protocols.equipment.gaze import Samples, unpack_samples
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.tasks.dilemma.match import Look, Round, Timing
+from experiment_protocols.tasks.platformer.log import Checkpoint, GameLog, KeyEvent
+from participants_db.schema import recordings
 from participants_db.sessions import Session
 from participants_db.store import Store
 
 Fields = TypeVar("Fields", bound=tuple)
-_SOURCE = select(schema.gaze_chunks.c.source).filter_by(session_id=bindparam("session_id")).limit(1)
+_SOURCE = select(recordings.gaze_chunks.c.source).filter_by(session_id=bindparam("session_id")).limit(1)
 
 
 class Event(NamedTuple):
@@ -93,17 +91,17 @@ def read_gaze(store: Store, session: Session) -> Gaze | None:
     """A session keeps one tracker throughout, so its samples have one source."""
     with store.reading() as connection:
         source = connection.scalar(_SOURCE, {"session_id": session.id})
-        chunks = _rows(connection, session, schema.gaze_chunks, "samples")
-    return Gaze(source, np.frombuffer(b"".join(chain.from_iterable(chunks)), SAMPLE)) if chunks else None
+        chunks = _rows(connection, session, recordings.gaze_chunks, "fields", "samples")
+    return Gaze(source, unpack_samples(chunks)) if chunks else None
 
 
 def last_time_ms(store: Store, session: Session) -> float | None:
     """The latest moment that the session's clock is known to have reached."""
     times = (
-        schema.events.c.time_ms,
-        schema.trials.c.choice_ms,
-        schema.gaze_chunks.c.end_ms,
-        schema.answers.c.time_ms,
+        recordings.events.c.time_ms,
+        recordings.trials.c.choice_ms,
+        recordings.gaze_chunks.c.end_ms,
+        recordings.answers.c.time_ms,
     )
     with store.reading() as connection:
         latest = [
@@ -115,29 +113,29 @@ def last_time_ms(store: Store, session: Session) -> float | None:
 
 def _outline(connection: Connection, session: Session) -> Outline:
     rows = partial(_rows, connection, session)
-    events = rows(schema.events, *Event._fields)
+    events = rows(recordings.events, *Event._fields)
     details = json.loads(f"[{','.join([data for _, _, data in events])}]")  # far faster than one by one
-    split, trials = len(Round._fields), rows(schema.trials, *Round._fields, *Timing._fields)
+    split, trials = len(Round._fields), rows(recordings.trials, *Round._fields, *Timing._fields)
     rounds = _as(Round, [(row[0], bool(row[1]), *row[2:split]) for row in trials])
     return Outline(
         session,
         events=_as(
             Event, ((time, name, data) for (time, name, _), data in zip(events, details, strict=True))
         ),
-        aois={name: Box(*box) for name, *box in rows(schema.aois, "aoi", *Box._fields)},
+        aois={name: Box(*box) for name, *box in rows(recordings.aois, "aoi", *Box._fields)},
         trials=_as(Trial, zip(rounds, _as(Timing, [row[split:] for row in trials]), strict=True)),
-        looks=_as(Look, rows(schema.looks, *Look._fields)),
-        answers=dict(rows(schema.answers, "item", "value")),
+        looks=_as(Look, rows(recordings.looks, *Look._fields)),
+        answers=dict(rows(recordings.answers, "item", "value")),
     )
 
 
 def _games(connection: Connection, session: Session, checkpoints: bool) -> list[GameRecord]:
     games = []
     columns = ("position", "game", "started_ms", "interruptions", "ticks", "deaths", "digest", "outcome")
-    for row in _rows(connection, session, schema.games, *columns):
+    for row in _rows(connection, session, recordings.games, *columns):
         rows = partial(_rows, connection, session, position=row[0])
-        events = _as(KeyEvent, rows(schema.key_events, *KeyEvent._fields))
-        checks = _as(Checkpoint, rows(schema.checkpoints, *Checkpoint._fields)) if checkpoints else []
+        events = _as(KeyEvent, rows(recordings.key_events, *KeyEvent._fields))
+        checks = _as(Checkpoint, rows(recordings.checkpoints, *Checkpoint._fields)) if checkpoints else []
         games.append(GameRecord._make((*row[:4], GameLog(events, checks, *row[4:]))))
     return games
 

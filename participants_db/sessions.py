@@ -10,13 +10,13 @@ from filelock import Timeout
 from sqlalchemy import ColumnElement, Row, select
 
 from experiment_protocols.codes import code_key
-from experiment_protocols.counterbalance import Cell
-from experiment_protocols.dilemma.match import Match
+from experiment_protocols.equipment.geometry import Geometry
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Geometry
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.station import Station
-from participants_db.schema import sessions
+from experiment_protocols.protocol.counterbalance import Cell
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.match import Match
+from participants_db.schema.recordings import sessions
 from participants_db.store import Store
 
 Kind = Literal["participant", "pilot", "simulated", "model"]

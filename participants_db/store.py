@@ -12,11 +12,12 @@ from filelock import FileLock
 from platformdirs import user_cache_path, user_data_path
 from sqlalchemy import Connection, Engine, inspect
 
-from experiment_protocols.paths import full_path
-from participants_db import engines, files, migrations
-from participants_db.backup import back_up
-from participants_db.engines import BUSY_WAIT_S, Access, explained
+from experiment_protocols.files.paths import full_path
+from participants_db import migrations
 from participants_db.errors import StoreError
+from participants_db.storage import engines, files
+from participants_db.storage.backup import back_up
+from participants_db.storage.engines import BUSY_WAIT_S, Access, explained
 
 
 def default_target() -> str | Path:

@@ -12,8 +12,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from analysis.agents.stepping import inlined
-from experiment_protocols.platformer import physics, poses
-from experiment_protocols.platformer.compiled import kernel
+from experiment_protocols.tasks.platformer import physics, poses
+from experiment_protocols.tasks.platformer.compiled import kernel
 
 SPAN = (
     poses.SPRITE_SIZE

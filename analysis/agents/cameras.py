@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from analysis.agents.blitting import KEEP, SPAN, draw
-from experiment_protocols.platformer import levels, physics, poses
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.levels import TILE, Level
-from experiment_protocols.platformer.versions import Version
+from experiment_protocols.tasks.platformer import levels, physics, poses
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.levels import TILE, Level
+from experiment_protocols.tasks.platformer.versions import Version
 
 Observation = Literal["crop", "screen", "tiles", "state"]
 

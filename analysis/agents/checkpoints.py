@@ -11,9 +11,9 @@ import jax
 import numpy as np
 
 from analysis.agents.job import Job
-from analysis.progress import progress
-from analysis.whole_files import written_whole
+from analysis.compute.progress import progress
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files.atomic import atomic_write
 from experiment_protocols.seeds import derive
 
 SAVE_EVERY_S = 15.0
@@ -46,7 +46,7 @@ class Checkpoints:
         """`tree` is dictionaries within dictionaries, with arrays at the ends."""
         leaves = jax.tree.leaves_with_path({"fingerprint": self._fingerprint, "tree": tree})
         arrays = {"/".join(step.key for step in path): leaf for path, leaf in leaves}
-        with written_whole(self.path(name)) as draft:
+        with atomic_write(self.path(name)) as draft:
             np.savez(draft, **arrays)
 
     def load(self, name: str) -> dict[str, Any]:

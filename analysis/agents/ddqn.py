@@ -15,7 +15,7 @@ from analysis.agents.rewards import VectorRewarded
 from analysis.agents.scales import Scale
 from analysis.agents.stacks import drawn, extended, first_stacks
 from analysis.agents.stepping import ENDING, GOING, WITH_SPACE
-from experiment_protocols.platformer.physics import STATE_SIZE
+from experiment_protocols.tasks.platformer.physics import STATE_SIZE
 
 UPDATES_A_ROUND = 8  # fused into one call
 EPSILON_FALLS_OVER = 0.25  # of the run

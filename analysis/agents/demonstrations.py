@@ -10,12 +10,12 @@ from analysis.agents.stepping import ACTIONS, WITH_SPACE, action_buttons
 from analysis.report.cohorts import PEOPLE, analysed
 from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.levels import Level
-from experiment_protocols.platformer.log import TICKS_PER_SECOND, GameLog
-from experiment_protocols.platformer.replay import Replay, replay_game
-from experiment_protocols.platformer.versions import Version
-from experiment_protocols.protocol import RULES_VERSION
+from experiment_protocols.protocol.resolved import RULES_VERSION
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.levels import Level
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, GameLog
+from experiment_protocols.tasks.platformer.replay import Replay, replay_game
+from experiment_protocols.tasks.platformer.versions import Version
 from participants_db.records import read_games
 from participants_db.sessions import list_sessions
 from participants_db.store import Store

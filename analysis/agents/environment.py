@@ -12,9 +12,9 @@ from gymnasium.vector.utils import batch_space
 from analysis.agents.setting import Setting
 from analysis.agents.stepping import ACTIONS, ENDING, GOING, TERMINATED, TRUNCATED, act, act_in_all
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
-from experiment_protocols.platformer.physics import STATE_SIZE
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.tasks.platformer.physics import STATE_SIZE
 
 Info = dict[str, Any]  # "state" is the physics' state, for rewards and analysis
 

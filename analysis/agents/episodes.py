@@ -10,10 +10,10 @@ from analysis.agents.policy import Agent, choices_of, choose
 from analysis.agents.setting import Setting
 from analysis.agents.stacks import drawn, extended, first_stacks
 from analysis.agents.stepping import TICKS
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
-from experiment_protocols.platformer.replay import Replay, replay_game
-from experiment_protocols.platformer.scripted import log_of_buttons
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.tasks.platformer.replay import Replay, replay_game
+from experiment_protocols.tasks.platformer.scripted import log_of_buttons
 
 
 class Episodes(NamedTuple):

@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 from analysis.agents.environment import PlatformerVectorEnv
 from analysis.agents.stacks import Examples, extended, first_stacks
 from analysis.agents.stepping import ACTIONS, CHANCE, GAME_SIZE, TICKS
-from analysis.progress import progress
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.compiled import kernel
+from analysis.compute.progress import progress
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.compiled import kernel
 
 CELL_PIXELS = 4
 NEAR_CELLS = 8

@@ -10,7 +10,7 @@ from analysis.agents.cameras import Camera
 from analysis.agents.network import Network, forward, new_network
 from analysis.agents.stacks import Examples, drawn
 from analysis.agents.stepping import ACTIONS
-from experiment_protocols.platformer.compiled import kernel
+from experiment_protocols.tasks.platformer.compiled import kernel
 
 UPDATES_A_ROUND = 8
 BATCH = 64

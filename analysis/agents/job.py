@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from analysis.agents.environment import PlatformerVectorEnv
 from analysis.agents.scales import Scale, View
-from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.levels import Level, parse_level
-from experiment_protocols.platformer.versions import Version
-from experiment_protocols.protocol import RULES_VERSION
-from experiment_protocols.settings import Settings
+from experiment_protocols.files.atomic import atomic_write
+from experiment_protocols.protocol.resolved import RULES_VERSION
+from experiment_protocols.protocol.settings import Settings
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.levels import Level, parse_level
+from experiment_protocols.tasks.platformer.versions import Version
 
 RUN_FILE = "run.json"
 FROM_DEMONSTRATIONS = ("clone", "clone-features", "jump-only", "tutor")
@@ -98,5 +98,5 @@ class Run(Settings):
             ) from None
 
     def write(self, folder: Path) -> None:
-        with written_whole(folder / RUN_FILE) as draft:
+        with atomic_write(folder / RUN_FILE) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")

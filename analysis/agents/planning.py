@@ -11,7 +11,7 @@ from analysis.agents.job import FROM_DEMONSTRATIONS, Job, usual_view
 from analysis.agents.scales import SCALES, View
 from analysis.agents.worlds import route_starts
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import PlatformerSettings
+from experiment_protocols.protocol.resolved import PlatformerSettings
 from participants_db.store import open_store
 
 

@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from analysis.agents.cameras import Camera
 from analysis.agents.environment import Info, PlatformerEnv, PlatformerVectorEnv
 from analysis.agents.stepping import ENDING, GOING, TICKS, WITH_SPACE
-from experiment_protocols.platformer import physics
+from experiment_protocols.tasks.platformer import physics
 
 # The games before the step, the actions, and the games after it. `stepping` lays out a game's row.
 Term = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]

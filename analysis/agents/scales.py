@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from experiment_protocols.settings import Settings
+from experiment_protocols.protocol.settings import Settings
 
 View = Literal["crop", "screen"]
 STICKY = 0.25  # as in the Arcade Learning Environment

@@ -9,14 +9,14 @@ from analysis.agents import cameras, stepping
 from analysis.agents.blitting import SPAN
 from analysis.agents.worlds import level_named, route_starts
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.mistakes import validated
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.levels import Level
-from experiment_protocols.platformer.terrain import terrain_of
-from experiment_protocols.platformer.versions import Version
-from experiment_protocols.protocol_files import read_layer
-from experiment_protocols.settings import Settings
+from experiment_protocols.protocol.loading import read_layer
+from experiment_protocols.protocol.settings import Settings
+from experiment_protocols.protocol.validation import validated
 from experiment_protocols.studies import STUDIES
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.levels import Level
+from experiment_protocols.tasks.platformer.terrain import terrain_of
+from experiment_protocols.tasks.platformer.versions import Version
 
 SCREEN_SHRINK = 5
 

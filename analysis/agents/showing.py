@@ -12,13 +12,13 @@ from analysis.agents.network import Network, filter_outputs
 from analysis.agents.policy import Agent
 from analysis.agents.stacks import drawn
 from analysis.agents.training import AS_PEOPLE, FILTERS, VIDEO, load_agent
-from analysis.progress import progress
+from analysis.compute.progress import progress
+from analysis.export.video import write_video
 from analysis.report import style
-from analysis.video import write_video
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
-from experiment_protocols.platformer.replay import Replay
 from experiment_protocols.seeds import derive
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.tasks.platformer.replay import Replay
 
 FPS = 30
 UNFINISHED_VIDEO_S = 60

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.agents.cameras import Camera
-from experiment_protocols.platformer.physics import STATE_SIZE
+from experiment_protocols.tasks.platformer.physics import STATE_SIZE
 
 
 class Examples(NamedTuple):

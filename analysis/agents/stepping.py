@@ -6,9 +6,9 @@ A game is a row of integers: the physics' state and then the fields below. A cop
 import numpy as np
 from numba.extending import register_jitable
 
-from experiment_protocols.platformer import controls, physics
-from experiment_protocols.platformer.compiled import kernel
-from experiment_protocols.platformer.versions import Version
+from experiment_protocols.tasks.platformer import controls, physics
+from experiment_protocols.tasks.platformer.compiled import kernel
+from experiment_protocols.tasks.platformer.versions import Version
 
 TICKS, LAST_BUTTONS, CHANCE, ENDING = range(physics.STATE_SIZE, physics.STATE_SIZE + 4)
 GAME_SIZE = ENDING + 1

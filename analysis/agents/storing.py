@@ -4,12 +4,12 @@ from analysis.agents.episodes import play
 from analysis.agents.job import Job
 from analysis.agents.policy import Agent
 from analysis.agents.training import AS_PEOPLE
-from analysis.progress import progress
-from analysis.unattended import unattended_session
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.protocol_files import load_protocol
+from analysis.compute.progress import progress
+from analysis.simulation.headless import headless_session
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.protocol.resolved import Protocol
 from experiment_protocols.seeds import derive
-from participants_db.enrolment import Enrolment
+from participants_db.enrolment.enrol import Enrolment
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store
 
@@ -24,7 +24,7 @@ def store_episodes(store: Store, job: Job, agent: Agent, episodes: int, seed: in
     for episode in progress(range(episodes), f"Storing {job.name}"):
         log = played.replay(episode, env.setting).log
         wish = Enrolment(protocol, "model", seed=derive(seed, episode), options=options)
-        with unattended_session(store, wish) as sitting:
+        with headless_session(store, wish) as sitting:
             sitting.recorder.game_started(0.0, 1, job.version_name)
             sitting.recorder.game_progress(1, log)
         sessions.append(sitting.session)

@@ -18,9 +18,9 @@ from analysis.agents.policy import Agent
 from analysis.agents.recipes import RECIPES, Training
 from analysis.agents.scales import STICKY
 from analysis.agents.worlds import MINI_GAMES
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
+from experiment_protocols.tasks.platformer import physics
 
 VIDEO, FILTERS = "video.mp4", "filters.png"
 AS_PEOPLE = {"sticky": STICKY, "death_ends": False}

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.levels import Level, castle_text, parse_level
-from experiment_protocols.platformer.terrain import terrain_of
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.levels import Level, castle_text, parse_level
+from experiment_protocols.tasks.platformer.terrain import terrain_of
 
 ROUTE_STARTS = 10
 
@@ -57,7 +57,7 @@ def level_named(name: str) -> Level:
 @lru_cache(maxsize=16)
 def route_starts(level: Level) -> tuple[tuple[int, int], ...]:
     """Safe standing places, evenly spaced in time along a clean run. The first is the usual start."""
-    from experiment_protocols.platformer.routes import direct_run  # planning the route takes a moment
+    from experiment_protocols.tasks.platformer.routes import direct_run  # planning the route takes a moment
 
     terrain, state = terrain_of(level), physics.new_state(*level.start)
     run, places = direct_run(level), {}

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import count
 
 from analysis.tables.catalogue import protocols_of
-from analysis.tables.definition import Column, Table, Values
+from analysis.tables.definition import Column, TableDefinition, Values
 from analysis.tables.questionnaire import items_by_id, questionnaire_table
 from analysis.tables.session_data import SessionData
-from experiment_protocols.forms import Item
+from experiment_protocols.protocol.forms import Item
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -19,7 +19,7 @@ _MOST_BANDS = 10
 Person = dict[str, str | None]  # by item
 
 
-def public_questionnaire(store: Store, sessions: Sequence[Session]) -> Table:
+def public_questionnaire(store: Store, sessions: Sequence[Session]) -> TableDefinition:
     """Numbers come in bands, and rare combinations of bands and choices are blanked. Text stays private."""
     protocols = protocols_of(sessions)
     table = questionnaire_table(protocols)

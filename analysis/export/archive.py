@@ -11,7 +11,7 @@ from analysis.export.csv_files import write_csv_batches
 from analysis.export.readme import readme
 from analysis.study import Study
 from analysis.tables.catalogue import tables_of
-from analysis.tables.definition import Table
+from analysis.tables.definition import TableDefinition
 from experiment_protocols.errors import PlaylabError
 from participants_db.records import Outline, read_outline
 from participants_db.sessions import Session
@@ -55,7 +55,7 @@ def _with_fresh_codes(sessions: list[Session]) -> list[Session]:
     return [replace(session, code=f"anon{number:04d}") for number, session in enumerate(shuffled, 1)]
 
 
-def _public(table: Table) -> Table:
+def _public(table: TableDefinition) -> TableDefinition:
     return replace(table, columns=tuple(column for column in table.columns if not column.private))
 
 

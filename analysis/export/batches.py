@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from analysis.study import Study
 from analysis.tables.catalogue import CODEBOOK, SETTINGS_TABLE, codebook, settings_rows
-from analysis.tables.definition import Piece, Table
+from analysis.tables.definition import Piece, TableDefinition
 from analysis.tables.fingerprints import settings_in_use
 from analysis.tables.session_data import SessionData
 from participants_db.sessions import Session
@@ -18,7 +18,7 @@ BATCH_ROWS = 50_000
 
 
 class Batch(NamedTuple):
-    table: Table
+    table: TableDefinition
     rows: pa.Table
 
 
@@ -26,7 +26,9 @@ def study_batches(study: Study) -> Iterator[Batch]:
     return all_batches(study.store, study.sessions, list(study.definitions.values()))
 
 
-def all_batches(store: Store, sessions: Sequence[Session], tables: Sequence[Table]) -> Iterator[Batch]:
+def all_batches(
+    store: Store, sessions: Sequence[Session], tables: Sequence[TableDefinition]
+) -> Iterator[Batch]:
     """The tables' rows, then the settings and the codebook."""
     yield from session_batches(tables, one_by_one(store, sessions))
     yield from describing_batches(sessions, tables)
@@ -36,7 +38,7 @@ def one_by_one(store: Store, sessions: Sequence[Session]) -> Iterator[SessionDat
     return (SessionData(store, session) for session in progress(sessions, "Exporting"))
 
 
-def session_batches(tables: Sequence[Table], sessions: Iterable[SessionData]) -> Iterator[Batch]:
+def session_batches(tables: Sequence[TableDefinition], sessions: Iterable[SessionData]) -> Iterator[Batch]:
     """Batches of different tables take turns. A batch holds whole sessions, and every table has one."""
     waiting: dict[str, list[Piece]] = {table.name: [] for table in tables}
     counts = dict.fromkeys(waiting, 0)
@@ -52,6 +54,6 @@ def session_batches(tables: Sequence[Table], sessions: Iterable[SessionData]) ->
         yield Batch(table, table.assemble(waiting.pop(table.name)))
 
 
-def describing_batches(sessions: Sequence[Session], tables: Sequence[Table]) -> Iterator[Batch]:
+def describing_batches(sessions: Sequence[Session], tables: Sequence[TableDefinition]) -> Iterator[Batch]:
     yield Batch(SETTINGS_TABLE, settings_rows(settings_in_use(sessions)))
     yield Batch(CODEBOOK, codebook([*tables, SETTINGS_TABLE]))

@@ -16,11 +16,11 @@ from analysis.export.bids_gaze import write_gaze
 from analysis.export.csv_files import write_csv_batches
 from analysis.export.readme import TASKS, readme
 from analysis.study import Study
-from analysis.tables.definition import Table
+from analysis.tables.definition import TableDefinition
 from analysis.tables.dilemma import dilemma_trials
 from analysis.tables.platformer import keystrokes, platformer_games
 from analysis.tables.session_data import SessionData
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 
 BIDS_VERSION = "1.11.0"
 _BY_PARTICIPANT = {"participants": "participants", "questionnaire": "phenotype/questionnaire"}
@@ -115,7 +115,7 @@ def _seconds(time_ms: pa.ChunkedArray) -> pa.Array:
     return pa.array((time_ms.to_numpy() / 1000).round(6), from_pandas=True)
 
 
-def _sidecar(task: str, table: Table) -> dict[str, Any]:
+def _sidecar(task: str, table: TableDefinition) -> dict[str, Any]:
     return {"TaskName": task, "TaskDescription": TASKS[task], **described(table.columns[1:])}
 
 

@@ -8,7 +8,7 @@ from pyarrow.parquet import ParquetWriter
 
 from analysis.export.batches import study_batches
 from analysis.study import Study
-from analysis.tables.definition import Table
+from analysis.tables.definition import TableDefinition
 
 
 def write_parquet(study: Study, folder: Path) -> None:
@@ -23,7 +23,7 @@ def write_parquet(study: Study, folder: Path) -> None:
             writers[table.name].write_table(rows)
 
 
-def _schema(table: Table) -> pa.Schema:
+def _schema(table: TableDefinition) -> pa.Schema:
     return pa.schema(
         pa.field(column.name, column.arrow_type, metadata={"meaning": column.meaning, "unit": column.unit})
         for column in table.columns

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from analysis.export.batches import all_batches
 from analysis.study import Study
-from analysis.tables.definition import Column, Table, Values, as_floats
+from analysis.tables.definition import Column, TableDefinition, Values, as_floats
 from analysis.tables.session_data import SessionData
 from experiment_protocols.errors import PlaylabError
 
@@ -25,7 +25,7 @@ _RESERVED = ("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or"
 
 def write_sav(study: Study, folder: Path) -> str | None:
     waiting: dict[str, list[pa.Table]] = defaultdict(list)
-    tables: dict[str, Table] = {}
+    tables: dict[str, TableDefinition] = {}
     files: Counter[str] = Counter()
 
     def write(name: str) -> None:
@@ -45,7 +45,7 @@ def write_sav(study: Study, folder: Path) -> str | None:
     return f"Continued in numbered files, which ADD FILES joins: {', '.join(long)}." if long else None
 
 
-def _with_legal_names(table: Table) -> Table:
+def _with_legal_names(table: TableDefinition) -> TableDefinition:
     """SPSS has reserved words and ignores letter case, so a lab's own names may need an ending."""
     taken, names = set(_RESERVED), {}
     for column in table.columns:
@@ -63,7 +63,7 @@ def _with_legal_names(table: Table) -> Table:
     return replace(table, columns=columns, derive=derive)
 
 
-def _write_file(path: Path, table: Table, rows: pa.Table) -> None:
+def _write_file(path: Path, table: TableDefinition, rows: pa.Table) -> None:
     import pyreadstat  # slow to import
 
     columns = {column.name: column for column in table.columns}
@@ -83,7 +83,7 @@ def _write_file(path: Path, table: Table, rows: pa.Table) -> None:
         raise PlaylabError(f"{path.name} could not be written: {error}. Check the disk's space.") from error
 
 
-def _for_spss(table: Table, rows: pa.Table) -> "pd.DataFrame":
+def _for_spss(table: TableDefinition, rows: pa.Table) -> "pd.DataFrame":
     """SPSS has doubles, and text in which empty stands for missing. Shared Python strings write fastest."""
     import pandas as pd
 

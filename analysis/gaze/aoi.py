@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.gaze.tracking import HIDING_LOSS_MS, SHORTEST_FIXATION_MS, Floats, tracked_time_ms
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 NO_AOI = -1
 LOOK = np.dtype([("onset_ms", "<f8"), ("offset_ms", "<f8"), ("aoi", "<i8")])

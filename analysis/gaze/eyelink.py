@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from analysis.compute.progress import progress
 from analysis.gaze.eyes import Eye, mean_of_eyes
 from analysis.gaze.tracking import Floats
-from analysis.progress import progress
+from experiment_protocols.equipment.gaze import Samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import Samples
 
 # A preamble, a message or a block; or a bare sample with its warning flags, as `edf2asc -s` leaves.
 SIGNATURE = re.compile(

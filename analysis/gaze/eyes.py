@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.gaze.tracking import Floats, is_tracked
-from experiment_protocols.gaze import Samples, blank_samples
+from experiment_protocols.equipment.gaze import Samples, blank_samples
 
 
 class Eye(NamedTuple):

@@ -11,11 +11,11 @@ import numpy as np
 from analysis.gaze import eyelink
 from analysis.gaze.eyes import Eye, mean_of_eyes
 from analysis.gaze.tracking import Floats, usual_step_ms
+from experiment_protocols.equipment.gaze import Samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import Samples
-from experiment_protocols.table_cells import Table
-from experiment_protocols.tabular import read_table
-from experiment_protocols.user_files import read_start, read_text
+from experiment_protocols.files.cells import Table
+from experiment_protocols.files.tables import read_table
+from experiment_protocols.files.text import read_start, read_text
 
 MAX_MB = 1000
 HEAD_BYTES = 2**16

@@ -19,7 +19,7 @@ from analysis.gaze.tracking import (
     unpaused_parts,
     usual_step_ms,
 )
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 
 FIXATION = np.dtype([("onset_ms", "<f8"), ("offset_ms", "<f8"), ("x_px", "<f8"), ("y_px", "<f8")])
 Fixations = NDArray[np.void]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.gaze.tracking import Floats
-from experiment_protocols.gaze import Samples, blank_samples
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.gaze import Samples, blank_samples
+from experiment_protocols.equipment.geometry import Geometry
 
 Points = NDArray[np.complex128]  # x + iy, so that one operation moves both
 

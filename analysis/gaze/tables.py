@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from analysis.whole_files import written_whole
-from experiment_protocols.gaze import Samples
+from experiment_protocols.equipment.gaze import Samples
+from experiment_protocols.files.atomic import atomic_write
 
 
 def write_gaze_table(path: Path, samples: Samples) -> None:
@@ -25,6 +25,6 @@ def write_fixation_table(path: Path, fixations: NDArray[np.void]) -> None:
 
 def _write(path: Path, rows: NDArray[np.void], names: Sequence[str]) -> None:
     table = pa.table({name: pa.array(rows[name], mask=np.isnan(rows[name])) for name in names})
-    with written_whole(path) as draft, draft.open("wb") as file:
+    with atomic_write(path) as draft, draft.open("wb") as file:
         file.write(",".join(names).encode("ascii") + b"\n")
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))

@@ -16,8 +16,8 @@ from analysis.report.comparisons import index_levels, needs_bands
 from analysis.statistics import NotComputable, apa, require
 from analysis.statistics.anova import repeated_measures_anova
 from analysis.statistics.means import IndependentT, independent_t
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
-from experiment_protocols.dilemma.payoffs import COOPERATE
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE
 
 _ERROR_BARS = "Bars show one standard error."
 _T_HEADER = ("t", "df", "p", "d", "Welch's p")

@@ -11,7 +11,7 @@ from analysis.models.compiled import as_records
 from analysis.models.equations import Floats, P, R, S, T
 from analysis.models.likelihood import TINY, Trials, trial_chances
 from analysis.models.parameters import Parameters
-from experiment_protocols.dilemma.payoffs import PUBLISHED_MEANS
+from experiment_protocols.tasks.dilemma.payoffs import PUBLISHED_MEANS
 
 _LINKS = {"logit": (special.logit, special.expit), "log": (np.log, np.exp), "plain": (np.positive,) * 2}
 _PAPER = Parameters()

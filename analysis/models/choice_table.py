@@ -14,13 +14,13 @@ from analysis.models.players import Group, Player
 from analysis.report.cohorts import PEOPLE
 from analysis.statistics import apa
 from experiment_protocols.codes import code_key
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
-from experiment_protocols.dilemma.settings import MAX_GAMES
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.table_cells import Table
-from experiment_protocols.tabular import read_table
-from experiment_protocols.user_files import too_large
-from participants_db.enrolment import CODE_PREFIXES
+from experiment_protocols.files.cells import Table
+from experiment_protocols.files.tables import read_table
+from experiment_protocols.files.text import too_large
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.tasks.dilemma.settings import MAX_GAMES
+from participants_db.enrolment.enrol import CODE_PREFIXES
 
 _PAYOFFS = [
     (f"payoff_{name[0]}", name[0].upper(), name) for name in ("temptation", "reward", "punishment", "sucker")

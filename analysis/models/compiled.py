@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from analysis.models import chance, deliberation, equations
 from analysis.models.parameters import Parameters
 from experiment_protocols.compiling import kernel_over
-from experiment_protocols.dilemma import opponents
+from experiment_protocols.tasks.dilemma import opponents
 
 kernel = kernel_over(equations, deliberation, chance, opponents, error_model="numpy")
 

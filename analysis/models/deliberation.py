@@ -9,9 +9,9 @@ from analysis.models import equations as eq
 from analysis.models.chance import uniform
 from analysis.models.equations import Floats
 from analysis.models.parameters import MOST_LOOKS
-from experiment_protocols.dilemma.layout import OWN_AOIS, PAYOFF_AOIS
-from experiment_protocols.dilemma.opponents import respond
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.tasks.dilemma.layout import OWN_AOIS, PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.opponents import respond
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 
 ZONES = (*PAYOFF_AOIS, "elsewhere")
 OWN_ZONES, ELSEWHERE = len(OWN_AOIS), len(PAYOFF_AOIS)

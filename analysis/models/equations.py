@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 
 Floats = NDArray[np.float64]
 T, R, P, S = range(4)

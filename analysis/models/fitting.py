@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.compute.parallel import Pool
+from analysis.compute.progress import progress
 from analysis.models.candidates import Candidate
 from analysis.models.compiled import kernel
 from analysis.models.equations import Floats
 from analysis.models.likelihood import Trials
 from analysis.models.sampling import Draws, Effort, Normal, effective_count, refine, resampled
-from analysis.parallel import Pool
-from analysis.progress import progress
 from analysis.statistics import require
 from experiment_protocols.seeds import derive
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field, ValidationError
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.settings import Settings
+from experiment_protocols.protocol.settings import Settings
 
 MOST_LOOKS = 200
 

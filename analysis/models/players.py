@@ -10,8 +10,8 @@ from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
 from analysis.models.likelihood import Trials
 from analysis.models.parameters import Model
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
-from experiment_protocols.dilemma.settings import DilemmaSettings
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 OWN_PAIRS = tuple(combinations(range(OWN_ZONES), 2))
 

@@ -9,7 +9,7 @@ from analysis.models.compiled import as_records, kernel
 from analysis.models.deliberation import CELLS, ELSEWHERE, OWN_ZONES, ZONES, Mind, play_run
 from analysis.models.equations import Floats
 from analysis.models.parameters import Model
-from experiment_protocols.dilemma.opponents import Machine
+from experiment_protocols.tasks.dilemma.opponents import Machine
 
 
 class Schedule(NamedTuple):

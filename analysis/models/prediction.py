@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.compute.parallel import Pool
+from analysis.compute.progress import progress
 from analysis.models.candidates import RIVALS, SARL, SARL_WITH_LOOKS, Candidate
 from analysis.models.equations import Floats
 from analysis.models.fitting import QUICK, fit
 from analysis.models.likelihood import Trials
 from analysis.models.players import Group
-from analysis.parallel import Pool
-from analysis.progress import progress
 from analysis.statistics import require
 from experiment_protocols.seeds import derive
 

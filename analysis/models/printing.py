@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from analysis.export.text import as_plain_text
-from analysis.report.blocks import Heading, Notice, Paragraph, Section, Table
+from analysis.report.blocks import Heading, Notice, Paragraph, ResultTable, Section
 from analysis.statistics.terminal import grid, wrap
-from analysis.whole_files import written_whole
+from experiment_protocols.files.atomic import atomic_write
 
 
 def as_text(sections: Sequence[Section]) -> str:
@@ -23,12 +23,12 @@ def _parts(section: Section) -> Iterator[str]:
                 yield f"{text}\n{'-' * len(text)}"
             case Paragraph(text) | Notice(text):
                 yield wrap(text)
-            case Table(title, header, rows, note, label_columns):
+            case ResultTable(title, header, rows, note, label_columns):
                 yield "\n".join(filter(None, [title, *grid([header, *rows], label_columns), wrap(note)]))
 
 
 def write_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    with written_whole(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with atomic_write(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(rows[0])
         for row in rows:

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.compute.parallel import Pool
 from analysis.models.candidates import MODEL_2005, SARL, SARL_WITH_LOOKS
 from analysis.models.equations import Floats
 from analysis.models.fitting import USUAL_VARIETY, Fit, fit
 from analysis.models.likelihood import Trials
 from analysis.models.parameters import MODELS
 from analysis.models.runs import run_seeds, simulate
-from analysis.parallel import Pool
-from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.seeds import derive
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 IDENTIFIED_FROM = 0.8
 CANDIDATES = {"sarl": (SARL_WITH_LOOKS, SARL), "2005": (MODEL_2005,)}

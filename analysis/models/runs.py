@@ -12,10 +12,10 @@ from analysis.models.likelihood import UNSEEN, Trials
 from analysis.models.parameters import Model
 from analysis.models.players import Group, Player, both_ways
 from analysis.models.playing import Played, Schedule, play
-from experiment_protocols.dilemma.match import game_order, opponent_draw
-from experiment_protocols.dilemma.opponents import Machine
-from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.seeds import derive
+from experiment_protocols.tasks.dilemma.match import game_order, opponent_draw
+from experiment_protocols.tasks.dilemma.opponents import Machine
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 PAPER_RUNS = 30
 RUNS_A_BATCH = 50

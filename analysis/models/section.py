@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.compute.parallel import Pool, open_pool
 from analysis.models.behaviour import describe_behaviour
 from analysis.models.parameters import MODELS, Model
 from analysis.models.players import Group
 from analysis.models.prediction import HELD_OUT_SHARE, Prediction, compare_predictions
 from analysis.models.runs import PAPER_RUNS, run_seeds, simulate, simulate_yoked
 from analysis.models.stored import read_groups
-from analysis.parallel import Pool, open_pool
 from analysis.report.blocks import Section
 from analysis.statistics import apa
 from analysis.statistics.means import holm, paired_t

@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.compute.progress import progress
 from analysis.gaze.aoi import NO_AOI, AoiMeasures
 from analysis.models.deliberation import OWN_ZONES
 from analysis.models.likelihood import UNSEEN, Trials
 from analysis.models.players import Group, Player, both_ways
 from analysis.models.runs import runs_of
 from analysis.models.storing import model_of
-from analysis.progress import progress
 from analysis.report.attention import SOURCE_NAMES
 from analysis.report.cohorts import LEFT_OUT, Cohort, cohorts
 from analysis.statistics import apa
 from analysis.study import Study
 from analysis.tables.fingerprints import fingerprint
 from analysis.tables.session_data import SessionData
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 
 # With less valid gaze a look may be missing from a game's sequence, so only its choice is fitted.
 LEAST_VALID_SHARE = 0.8

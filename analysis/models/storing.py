@@ -5,16 +5,16 @@ from itertools import islice
 
 import numpy as np
 
+from analysis.compute.progress import progress
 from analysis.models.deliberation import ZONES
 from analysis.models.parameters import MODELS, Model
 from analysis.models.playing import play
 from analysis.models.runs import in_batches, looks_by_run, run_seeds, schedule_for
-from analysis.progress import progress
-from analysis.unattended import Unattended, unattended_session
-from experiment_protocols.dilemma.match import Look, Timing, label_of
+from analysis.simulation.headless import HeadlessSession, headless_session
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import Protocol
-from participants_db.enrolment import Enrolment
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.match import Look, Timing, label_of
+from participants_db.enrolment.enrol import Enrolment
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store
 
@@ -42,7 +42,7 @@ def store_runs(store: Store, model: Model, protocol: Protocol, runs: int, seed: 
             for run, zones in enumerate(looks_by_run(played)):
                 capped = {"capped_trials": (np.flatnonzero(played.capped[run]) + 1).tolist()}
                 wish = Enrolment(protocol, "model", seed=seeds[run], options=options | capped)
-                with unattended_session(store, wish) as sitting:
+                with headless_session(store, wish) as sitting:
                     _record(
                         sitting, played.moves[run].tolist(), played.look_counts[run].tolist(), zones.tolist()
                     )
@@ -57,7 +57,7 @@ def model_of(session: Session) -> Model | None:
     return model and model.changed(session.options["parameters"])
 
 
-def _record(sitting: Unattended, moves: list[int], look_counts: list[int], zones: list[int]) -> None:
+def _record(sitting: HeadlessSession, moves: list[int], look_counts: list[int], zones: list[int]) -> None:
     match, looked_at, now = sitting.session.new_match(), iter(zones), 0.0
     for move, count in zip(moves, look_counts, strict=True):
         onset = now

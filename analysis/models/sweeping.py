@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from analysis.compute.parallel import Pool
 from analysis.models.candidates import cooperation_index
 from analysis.models.deliberation import OWN_ZONES
 from analysis.models.equations import Floats
 from analysis.models.parameters import Model
 from analysis.models.playing import play
 from analysis.models.runs import analysed_games, attention_of, in_batches, schedule_for
-from analysis.parallel import Pool
 from analysis.report.blocks import Section
 from analysis.statistics import apa
-from experiment_protocols.dilemma.payoffs import COOPERATE
-from experiment_protocols.dilemma.settings import DilemmaSettings
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 MOST_POINTS = 5000
 MEASURES = {

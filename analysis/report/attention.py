@@ -14,7 +14,7 @@ from analysis.statistics import apa
 from analysis.statistics.descriptives import describe
 from analysis.statistics.means import paired_t
 from analysis.tables.dilemma import AOI_LABELS
-from experiment_protocols.dilemma.layout import OPPONENT_AOIS, OWN_AOIS, PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.layout import OPPONENT_AOIS, OWN_AOIS, PAYOFF_AOIS
 
 SOURCE_NAMES = {"simulated": "simulated gaze", "mouse": "the pointer, not gaze", "hover": "hovers, not gaze"}
 AOI_KEY = "T = temptation, R = reward, P = punishment, S = sucker's payoff; s = own, c = the computer's."

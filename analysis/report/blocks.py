@@ -27,7 +27,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
     header: Sequence[str]
     rows: list[list[str]]
@@ -43,7 +43,7 @@ class Figure:
     note: str
 
 
-Block = Heading | Paragraph | Notice | Table | Figure
+Block = Heading | Paragraph | Notice | ResultTable | Figure
 
 
 @dataclass
@@ -79,7 +79,9 @@ class Section:
         label_columns: int = 1,
     ) -> None:
         """The first `label_columns` are set flush left, and the rest as numbers."""
-        self.blocks.append(Table(title, header, [list(map(str, row)) for row in rows], note, label_columns))
+        self.blocks.append(
+            ResultTable(title, header, [list(map(str, row)) for row in rows], note, label_columns)
+        )
 
     def figure(self, name: str, drawing: "Drawing", title: str, note: str = "") -> None:
         """`name` goes into the names of the SVG and PNG files."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.tables.fingerprints import fingerprint, task_settings
 from analysis.tables.participants import STATUSES
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.protocol.resolved import Protocol
 from participants_db.sessions import Session
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from analysis.statistics import apa
 from analysis.statistics.descriptives import describe
 from analysis.statistics.means import paired_t
 from analysis.study import Study
-from experiment_protocols.dilemma.settings import DilemmaSettings
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 BLOCKS = 10
 ERROR_BARS = "Bars show one standard error across participants."

@@ -10,7 +10,7 @@ from scipy import ndimage
 from analysis.report import style
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort, Tables
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 
 BIN_DEG = 0.1
 BLUR_DEG = 0.25

@@ -11,13 +11,13 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from scipy import ndimage
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from analysis.report import style
 from analysis.report.blocks import Section
 from analysis.study import Study
-from experiment_protocols.platformer.drawing import draw_level
-from experiment_protocols.platformer.terrain import BODY_HEIGHT
-from experiment_protocols.protocol import PlatformerSettings
+from experiment_protocols.protocol.resolved import PlatformerSettings
+from experiment_protocols.tasks.platformer.drawing import draw_level
+from experiment_protocols.tasks.platformer.terrain import BODY_HEIGHT
 
 LONGEST_STEP_PX = 12  # a longer one is the return to the start after a death
 POINTS_A_STEP = 4

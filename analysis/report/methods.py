@@ -7,9 +7,9 @@ from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort
 from analysis.report.comparisons import MOST_INDICES
 from analysis.statistics import apa
-from experiment_protocols.dilemma.opponents import Opponent
-from experiment_protocols.dilemma.settings import DilemmaSettings
-from experiment_protocols.platformer.versions import BoxColours, KeyMap, Version
+from experiment_protocols.tasks.dilemma.opponents import Opponent
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
+from experiment_protocols.tasks.platformer.versions import BoxColours, KeyMap, Version
 
 MOST_DIFFERENCES_SHOWN = 8
 
@@ -49,7 +49,7 @@ def dilemma_method(section: Section, cohort: Cohort, sample: str) -> None:
 
 
 def platformer_method(section: Section, cohort: Cohort, sample: str) -> None:
-    from experiment_protocols.platformer.replay import POSITION_GRID  # numba is slow to import
+    from experiment_protocols.tasks.platformer.replay import POSITION_GRID  # numba is slow to import
 
     settings = cohort.protocol.platformer
     versions = apa.count(len(settings.play), "version")

@@ -12,11 +12,11 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from analysis.report.blocks import Figure, Section
 from analysis.report.style import GREY, PNG_DPI
-from analysis.whole_files import written_whole
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files.atomic import atomic_write
 
 _FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
 _SYMBOLS = r"(?:F|t|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
@@ -65,7 +65,7 @@ def write_page(page: Path, title: str, sections: Sequence[Section], overwrite: b
         folder.mkdir(exist_ok=True)
         (folder / f"{picture.file_name}.svg").write_bytes(picture.svg)
         (folder / f"{picture.file_name}.png").write_bytes(picture.png)
-    with written_whole(page) as draft:
+    with atomic_write(page) as draft:
         draft.write_text(text, encoding="utf-8")
     return Written(page, folder, len(pictures))
 

@@ -9,7 +9,7 @@ from analysis.report.cohorts import Cohort, Tables
 from analysis.statistics import apa
 from analysis.statistics.descriptives import describe
 from analysis.study import Study
-from experiment_protocols.forms import Item
+from experiment_protocols.protocol.forms import Item
 
 MOST_ANSWERS_SHOWN = 8
 MOST_PANELS = 6

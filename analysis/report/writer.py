@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from analysis.report.blocks import Section
 from analysis.report.cohorts import cohorts
 from analysis.report.dilemma import dilemma_section
@@ -47,7 +47,7 @@ def _model_sections(study: Study) -> list[Section]:
 
         sections += models.report_sections(study)
     if "platformer" in tasks:
-        from analysis import likeness
+        from analysis.report import agent_similarity as likeness
 
         sections += likeness.report_sections(study)
     return sections

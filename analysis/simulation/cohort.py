@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analysis.compute.progress import progress
 from analysis.gaze.simulator import simulate_gaze
-from analysis.progress import progress
 from analysis.simulation.dilemma import play_dilemma
+from analysis.simulation.headless import HeadlessSession, headless_session
 from analysis.simulation.person import Effects, Person
-from analysis.unattended import Unattended, unattended_session
-from experiment_protocols.forms import Check
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.protocol.forms import Check
+from experiment_protocols.protocol.resolved import Protocol
 from experiment_protocols.seeds import derive
-from participants_db.enrolment import Enrolment
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
+from participants_db.enrolment.enrol import Enrolment
 from participants_db.sessions import Session, find_session, list_sessions
 from participants_db.store import Store
 
@@ -42,7 +42,7 @@ def simulate_cohort(store: Store, cohort: Cohort) -> list[Session]:
 def _simulate(store: Store, cohort: Cohort, number: int) -> Session:
     protocol, seed = cohort.protocol, derive(cohort.seed, "participant", number)
     person = Person.drawn(seed, cohort.effects)
-    with unattended_session(store, Enrolment(protocol, "simulated", seed=seed)) as run:
+    with headless_session(store, Enrolment(protocol, "simulated", seed=seed)) as run:
         now = _READING_MS
         ticks: dict[str, int] = {}
         for task in protocol.tasks:
@@ -63,7 +63,7 @@ def _simulate(store: Store, cohort: Cohort, number: int) -> Session:
 
 
 def _answer_checks(
-    person: Person, run: Unattended, task: str, checks: tuple[Check, ...], now: float
+    person: Person, run: HeadlessSession, task: str, checks: tuple[Check, ...], now: float
 ) -> float:
     for number, check in enumerate(checks, 1):
         wrong = [option for option in check.options if option != check.answer]
@@ -72,8 +72,8 @@ def _answer_checks(
     return now + _READING_MS
 
 
-def _play_platformer(person: Person, run: Unattended, now: float) -> tuple[dict[str, int], float]:
-    from experiment_protocols.platformer.scripted import play_scripted  # numba is slow to import
+def _play_platformer(person: Person, run: HeadlessSession, now: float) -> tuple[dict[str, int], float]:
+    from experiment_protocols.tasks.platformer.scripted import play_scripted  # numba is slow to import
 
     settings, effects = run.session.protocol.platformer, person.effects
     ticks = {}

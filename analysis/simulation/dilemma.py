@@ -6,10 +6,10 @@ import numpy as np
 
 from analysis.gaze.simulator import ScanPath
 from analysis.simulation.person import Person
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS, Layout
-from experiment_protocols.dilemma.match import Look, Match, Timing, label_of
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT
-from participants_db.recorder import Recorder
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, Layout
+from experiment_protocols.tasks.dilemma.match import Look, Match, Timing, label_of
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
+from participants_db.recording.recorder import Recorder
 
 _PULL = np.array([0.38, 0.30, 0.20, 0.12])  # of T, R, P and S on the eye
 _FIRST_SACCADE_MS = 220

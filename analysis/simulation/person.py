@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from experiment_protocols.forms import Item
+from experiment_protocols.protocol.forms import Item
 
 _OCCUPATIONS = ("Student", "Student", "Student", "Teacher", "Engineer", "Nurse", "Designer", "None")
 

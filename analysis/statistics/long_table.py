@@ -11,8 +11,8 @@ import numpy as np
 
 from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.table_cells import Table
-from experiment_protocols.tabular import read_table
+from experiment_protocols.files.cells import Table
+from experiment_protocols.files.tables import read_table
 
 MAX_MB = 100
 MAX_LEVELS = 200

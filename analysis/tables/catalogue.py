@@ -6,14 +6,14 @@ from typing import Any
 import pyarrow as pa
 
 from analysis.tables import dilemma, gaze, platformer, quality
-from analysis.tables.definition import Column, Piece, Table
+from analysis.tables.definition import Column, Piece, TableDefinition
 from analysis.tables.participants import participants_table
 from analysis.tables.questionnaire import comprehension, questionnaire_table
 from analysis.tables.wide import wide_table
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.protocol.resolved import Protocol
 from participants_db.sessions import Session
 
-CODEBOOK = Table(
+CODEBOOK = TableDefinition(
     "codebook",
     "One row for each column of each table",
     (
@@ -27,7 +27,7 @@ CODEBOOK = Table(
     ),
     derive=lambda _: None,
 )
-SETTINGS_TABLE = Table(
+SETTINGS_TABLE = TableDefinition(
     "settings",
     "One row for each setting behind each fingerprint",
     (
@@ -44,7 +44,9 @@ def protocols_of(sessions: Sequence[Session]) -> list[Protocol]:
     return list({id(session.protocol): session.protocol for session in sessions}.values())
 
 
-def tables_of(sessions: Sequence[Session], questionnaire: Table | None = None) -> list[Table]:
+def tables_of(
+    sessions: Sequence[Session], questionnaire: TableDefinition | None = None
+) -> list[TableDefinition]:
     protocols = protocols_of(sessions)
     questionnaire = questionnaire or questionnaire_table(protocols)
     return [
@@ -68,7 +70,7 @@ def tables_of(sessions: Sequence[Session], questionnaire: Table | None = None) -
     ]
 
 
-def codebook(tables: Iterable[Table]) -> pa.Table:
+def codebook(tables: Iterable[TableDefinition]) -> pa.Table:
     entries = (
         {
             "table": table.name,

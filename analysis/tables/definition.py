@@ -48,7 +48,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class TableDefinition:
     name: str
     meaning: str
     columns: tuple[Column, ...]
@@ -79,9 +79,11 @@ PARTICIPANT = Column("participant", "text", "The participant's code")
 TRIAL = Column("trial", "integer", "The game of the dilemma, counted from 1, training included")
 
 
-def table(name: str, meaning: str, *columns: Column) -> Callable[[Callable[..., Values | None]], Table]:
+def table(
+    name: str, meaning: str, *columns: Column
+) -> Callable[[Callable[..., Values | None]], TableDefinition]:
     """Turns a function of one session into a table, whose first column is the participant."""
-    return lambda derive: Table(name, meaning, (PARTICIPANT, *columns), derive)
+    return lambda derive: TableDefinition(name, meaning, (PARTICIPANT, *columns), derive)
 
 
 def by_column(rows: Sequence[Mapping[str, Any]]) -> Values | None:

@@ -7,7 +7,7 @@ from analysis.gaze.tracking import SHORTEST_FIXATION_MS, Floats, is_tracked
 from analysis.tables.definition import TRIAL, Coded, Column, Values, table
 from analysis.tables.dilemma import AOI, AOI_LABELS, TRAINING
 from analysis.tables.session_data import SessionData
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 
 SOURCE = Column(
     "source",

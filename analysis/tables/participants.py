@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import pyarrow as pa
 
-from analysis.tables.definition import PARTICIPANT, Column, Table, Values
+from analysis.tables.definition import PARTICIPANT, Column, TableDefinition, Values
 from analysis.tables.fingerprints import PARTS, fingerprint
 from analysis.tables.session_data import SessionData
 from participants_db.payments import amount_due
@@ -37,7 +37,7 @@ SETTINGS = {
 _SCREEN = ("width_px", "height_px", "width_cm", "height_cm")
 
 
-def participants_table(sessions: Sequence[Session]) -> Table:
+def participants_table(sessions: Sequence[Session]) -> TableDefinition:
     decimals = max((session.protocol.payment.decimals for session in sessions), default=2)
     columns = (
         PARTICIPANT,
@@ -71,7 +71,7 @@ def participants_table(sessions: Sequence[Session]) -> Table:
         Column("distance_cm", "number", "From the eye to the screen", "cm"),
         Column("model_options", "text", "A model's name and parameters", "JSON", private=True),
     )
-    return Table("participants", "One row a session", columns, _row)
+    return TableDefinition("participants", "One row a session", columns, _row)
 
 
 def identity(session: Session) -> Values:

@@ -6,7 +6,7 @@ from analysis.tables.definition import Coded, Column, Values, by_column, table
 from analysis.tables.fingerprints import fingerprint
 from analysis.tables.participants import SETTINGS
 from analysis.tables.session_data import SessionData
-from experiment_protocols.platformer.log import TICKS_PER_SECOND, KeyEvent
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, KeyEvent
 
 GAME = Column("game", "text", "The version of the game, by its name in the protocol")
 MEASURES = (

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from analysis.tables.definition import PARTICIPANT, Column, Table, Values, by_column, table
+from analysis.tables.definition import PARTICIPANT, Column, TableDefinition, Values, by_column, table
 from analysis.tables.session_data import SessionData
-from experiment_protocols.forms import Item
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.protocol.forms import Item
+from experiment_protocols.protocol.resolved import Protocol
 
 _LARGEST_EXACT = 10**15  # spreadsheets and SPSS round whole numbers beyond this
 
@@ -18,7 +18,7 @@ def items_by_id(protocols: Sequence[Protocol]) -> dict[str, list[Item]]:
     return asked
 
 
-def questionnaire_table(protocols: Sequence[Protocol]) -> Table:
+def questionnaire_table(protocols: Sequence[Protocol]) -> TableDefinition:
     columns = [_column(variants) for variants in items_by_id(protocols).values()]
 
     def answers(data: SessionData) -> Values:
@@ -26,7 +26,7 @@ def questionnaire_table(protocols: Sequence[Protocol]) -> Table:
         return {column.name: _typed(given.get(column.name), column) for column in columns}
 
     meaning = "One row a participant; empty where a question was skipped, not reached or not asked"
-    return Table("questionnaire", meaning, (PARTICIPANT, *columns), answers)
+    return TableDefinition("questionnaire", meaning, (PARTICIPANT, *columns), answers)
 
 
 @table(

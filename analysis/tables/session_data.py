@@ -7,17 +7,17 @@ import numpy as np
 
 from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, Looks, looks_of, measure_looks, measure_sequences
 from analysis.gaze.tracking import Floats, tracked_spans
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Box
-from experiment_protocols.protocol import RULES_VERSION
+from experiment_protocols.protocol.resolved import RULES_VERSION
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from participants_db.key_arrays import GameKeys, read_game_keys
 from participants_db.records import Gaze, Outline, read_gaze, read_outline
 from participants_db.sessions import Session
 from participants_db.store import Store
 
 if TYPE_CHECKING:
-    from experiment_protocols.platformer.replay import Replay
+    from experiment_protocols.tasks.platformer.replay import Replay
 
 
 class Tracked(NamedTuple):
@@ -107,7 +107,7 @@ class SessionData:
         return [self._result(game) for game in self.games]
 
     def replay(self, game: GameKeys) -> "Replay":
-        from experiment_protocols.platformer.replay import replay_keys  # numba is slow to import
+        from experiment_protocols.tasks.platformer.replay import replay_keys  # numba is slow to import
 
         if self.session.rules_version != RULES_VERSION:
             raise PlaylabError(f"{self.session.code} was played under newer rules. Update Playlab.")

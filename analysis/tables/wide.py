@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.tables.definition import PARTICIPANT, Column, Table, Values
+from analysis.tables.definition import PARTICIPANT, Column, TableDefinition, Values
 from analysis.tables.dilemma import AOI_LABELS
 from analysis.tables.gaze import SOURCE
 from analysis.tables.participants import KIND, SETTINGS, STATUS, identity
 from analysis.tables.platformer import MEASURES, POSITION
 from analysis.tables.session_data import SessionData
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 
 ANSWER_PREFIX = "q_"  # a lab may give an item any id, such as `source`
 
 
-def wide_table(protocols: Sequence[Protocol], questionnaire: Table) -> Table:
+def wide_table(protocols: Sequence[Protocol], questionnaire: TableDefinition) -> TableDefinition:
     columns = [
         *(PARTICIPANT, KIND, STATUS, *SETTINGS.values()),
         *_dilemma_columns([protocol for protocol in protocols if "dilemma" in protocol.tasks]),
@@ -31,7 +31,7 @@ def wide_table(protocols: Sequence[Protocol], questionnaire: Table) -> Table:
         return nothing | identity(data.session) | _dilemma_means(data) | _game_results(data) | answers
 
     meaning = "One row a participant, with a column for each condition; training games are left out"
-    return Table("wide", meaning, tuple(columns), row)
+    return TableDefinition("wide", meaning, tuple(columns), row)
 
 
 def _hundredths(index: float | np.ndarray) -> np.ndarray:

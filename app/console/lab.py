@@ -17,7 +17,7 @@ from app.console.watch import Watch
 from app.doctor import Finding
 from experiment_protocols.errors import PlaylabError
 from participants_db.erasure import scratch_folder
-from participants_db.live import running_sessions
+from participants_db.recording.live import running_sessions
 from participants_db.sessions import Session
 from participants_db.store import Store
 

@@ -10,10 +10,10 @@ from PIL import Image
 from app.console.watch import Watch
 from app.screens.dilemma_scene import DilemmaView
 from app.screens.scene import ACCENT, BACKGROUND, FAINT, TINT, Label, Panel, Shape, unit_of
-from experiment_protocols.dilemma.layout import lay_out
-from experiment_protocols.dilemma.match import game_order
-from experiment_protocols.geometry import Box, Geometry
-from experiment_protocols.platformer.drawing import Scene, scene_of
+from experiment_protocols.equipment.geometry import Box, Geometry
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.tasks.dilemma.match import game_order
+from experiment_protocols.tasks.platformer.drawing import Scene, scene_of
 from participants_db.sessions import Session
 
 _TRAIL_POINTS = 30

@@ -10,10 +10,10 @@ from werkzeug.exceptions import HTTPException
 
 from app.console.gate import Gate
 from app.console.lab import Lab
-from app.console.views import balance, data, enrolment, files, live, payments, sessions, station
+from app.console.views import balance, data, enrolment, exports, files, live, payments, sessions, station
 from app.doctor import written_size
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 
 MAX_REQUEST_BYTES = 100_000
 _STATUS_WORDS = {"no_show": "No-show", "enrolled": "Not started"}
@@ -24,7 +24,7 @@ def create_app(lab: Lab, gate: Gate) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.extensions["lab"] = lab
     gate.guard(app)
-    for views in (enrolment, sessions, live, balance, payments, data, station, files):
+    for views in (enrolment, sessions, live, balance, payments, data, exports, station, files):
         app.register_blueprint(views.routes)
     for kind in (PlaylabError, OSError, HTTPException):
         app.register_error_handler(kind, _explain)

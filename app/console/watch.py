@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from app.trackers.spec import parse_spec
-from experiment_protocols.gaze import Samples, blank_samples
-from experiment_protocols.platformer.game import Game
-from participants_db.live import Follower, News
+from experiment_protocols.equipment.gaze import Samples, blank_samples
+from experiment_protocols.tasks.platformer.game import Game
+from participants_db.recording.live import Follower, News
 from participants_db.records import Event
 from participants_db.sessions import Session
 from participants_db.store import Store

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from analysis.video import Frame
+from analysis.export.video import Frame
 from app.screens.dilemma_scene import DilemmaView
 from app.screens.painting import paint
-from experiment_protocols.dilemma.layout import lay_out
-from experiment_protocols.dilemma.match import Look
-from experiment_protocols.gaze import Samples
-from experiment_protocols.geometry import Box, Geometry
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.log import TICKS_PER_SECOND, KeyEvent
+from experiment_protocols.equipment.gaze import Samples
+from experiment_protocols.equipment.geometry import Box, Geometry
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.tasks.dilemma.match import Look
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, KeyEvent
 from participants_db.records import GameRecord, Record, Trial
 
 FPS = 30
@@ -32,7 +32,7 @@ class Clip(NamedTuple):
 
 
 def game_clip(record: Record, game: GameRecord) -> Clip:
-    from experiment_protocols.platformer.replay import replay_game  # numba is slow to import
+    from experiment_protocols.tasks.platformer.replay import replay_game  # numba is slow to import
 
     settings = record.session.protocol.platformer
     version = settings.versions[game.game]

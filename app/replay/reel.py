@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from PIL import Image, ImageDraw
 
-from analysis.video import Frame
+from analysis.export.video import Frame
 from app.replay.clips import PICTURE, Clip, DilemmaClips, game_clip
 from app.screens.painting import font
 from app.screens.scene import INK, PAPER

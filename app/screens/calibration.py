@@ -18,7 +18,7 @@ from app.screens.scene import (
     unit_of,
 )
 from app.trackers.calibration import Calibration, Measured, Point
-from experiment_protocols.geometry import Box, Geometry
+from experiment_protocols.equipment.geometry import Box, Geometry
 
 DOT_DEG, PUPIL_DEG = 0.7, 0.16
 LEGEND = "Discs: the allowed error around each validation point. Dots: the gaze. Crosses: calibration points."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.screens.pages import Pages
 from app.screens.prose import FIGURE_MARK, Figure
-from experiment_protocols.forms import Check
+from experiment_protocols.protocol.forms import Check
 
 
 def check_understanding(pages: Pages, task: str, checks: Sequence[Check], figure: Figure | None) -> None:

@@ -4,8 +4,8 @@ from app.screens.dilemma_scene import DilemmaView
 from app.screens.inputs import Click, Continued
 from app.screens.pages import Pages
 from app.session.eye_tracking import EyeTracking
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS
-from experiment_protocols.dilemma.match import Look, Match, Timing
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.match import Look, Match, Timing
 
 FRAME_MS = 1000 / 60  # a trial that shows later than this after it was due has missed its frame
 

@@ -19,11 +19,11 @@ from app.screens.scene import (
     unit_of,
 )
 from app.screens.widgets import Button, button_shapes
-from experiment_protocols.dilemma.layout import LABELS, PAYOFF_AOIS, Layout, arrange, payoff_in
-from experiment_protocols.dilemma.match import Round, label_of
-from experiment_protocols.dilemma.payoffs import MOVE_LETTERS, Payoffs
-from experiment_protocols.geometry import Box
-from experiment_protocols.protocol import Protocol
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.layout import LABELS, PAYOFF_AOIS, Layout, arrange, payoff_in
+from experiment_protocols.tasks.dilemma.match import Round, label_of
+from experiment_protocols.tasks.dilemma.payoffs import MOVE_LETTERS, Payoffs
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
 """What the PsychoPy and the Pygame window have in common."""
 
-import ctypes
 import sys
 
+from app.display_scaling import use_real_pixels
 from experiment_protocols.errors import PlaylabError
 
 TITLE = "Playlab"
 WINDOWED_SHARE = 0.9  # of the screen's width and height
 POLL_S = 0.0001  # between two looks at the input
 DOUBLE_CLICK_MS = 350  # a page ignores input this long, lest one double click answer two pages
-_PER_MONITOR_DPI = 2
 
 
 def require_display(instead: str = "`playlab demo` shows the whole product without one.") -> None:
@@ -17,12 +16,6 @@ def require_display(instead: str = "`playlab demo` shows the whole product witho
     if not has_display():
         raise PlaylabError(f"There is no display to open a window on. {instead}")
     use_real_pixels()
-
-
-def use_real_pixels() -> None:
-    """Before any window opens. Neither PsychoPy nor Pygame keeps Windows from stretching what they draw."""
-    if sys.platform == "win32":
-        ctypes.windll.shcore.SetProcessDpiAwareness(_PER_MONITOR_DPI)
 
 
 def has_display() -> bool:

@@ -10,8 +10,8 @@ from app.screens.pages import Pages
 from app.screens.prose import text_area
 from app.screens.scene import ACCENT, ALERT, FAINT, Label, Panel, Picture, Shape
 from app.screens.widgets import Button, bottom_row, button_at, button_shapes, row_of, text_box
-from experiment_protocols.forms import MAX_ANSWER_LENGTH, Item
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.forms import MAX_ANSWER_LENGTH, Item
 
 
 class ItemPage:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pyglet.canvas
 
+from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Box
 
 
 class Monitor(NamedTuple):

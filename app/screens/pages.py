@@ -9,7 +9,7 @@ from app.screens.prose import Figure, message_scene, pages_of, paused_scene
 from app.screens.scene import Scene, unit_of
 from app.screens.widgets import BACK, Buttons, bottom_row, button_at, button_shapes
 from app.session.sitting import Sitting, Stopped
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 
 if TYPE_CHECKING:  # importing PsychoPy takes a display
     from app.screens.window import Window

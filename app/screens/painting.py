@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 from PIL import Image, ImageDraw, ImageFont
 
 from app.screens.scene import BACKGROUND, Label, Panel, Picture, Scene, Shape, Size
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 LINE_SPACING = 1.4
 _SMALLEST_TEXT = 6

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.screens.painting import LINE_SPACING, font, wrapped
 from app.screens.scene import FAINT, Label, Scene, Shape, Size, unit_of
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 FIGURE_MARK = "{table}"
 _COLUMN_UNITS = 38

@@ -6,7 +6,7 @@ from typing import Literal
 
 from PIL.Image import Image
 
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 BACKGROUND = "#eceff3"
 PAPER = "#ffffff"

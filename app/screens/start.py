@@ -10,7 +10,7 @@ from app.screens.widgets import Button, bottom_row, button_at, button_shapes
 from app.screens.window import Window
 from app.session.start_form import CAPTIONS, StartForm
 from experiment_protocols.errors import PlaylabError
-from participants_db.enrolment import CodeTaken, dismiss
+from participants_db.enrolment.enrol import CodeTaken, dismiss
 from participants_db.sessions import Session, find_session, list_sessions
 from participants_db.store import Store
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from app.screens.scene import ACCENT, ALERT, FAINT, Label, Panel, Shape, Size, unit_of
 from app.screens.widgets import Button, button_shapes, row_of, text_box
 from app.session.start_form import CAPTIONS, StartForm
-from experiment_protocols.geometry import Box
-from experiment_protocols.protocol_files import BUILT_IN
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.loading import BUILT_IN
 from participants_db.sessions import Session
 
 SESSIONS_A_PAGE = 5

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.screens.painting import font
 from app.screens.scene import ACCENT, INK, LINE, PAPER, Label, Panel, Shape, Size, unit_of
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 
 class Button(NamedTuple):

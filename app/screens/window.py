@@ -17,8 +17,8 @@ from app.screens.inputs import Click, Input, Key, KeyName, Typed
 from app.screens.monitors import monitor_at
 from app.screens.scene import BACKGROUND, Scene, Size
 from app.screens.stimuli import Stimuli
+from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Box
 
 _MOVE_S = 3
 _STAY_AWAKE_S = 20

@@ -6,10 +6,10 @@ from app.screens.scene import Size
 from app.trackers.check import check_tracker
 from app.trackers.spec import parse_spec
 from app.trackers.triggers import check_trigger_box
-from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from participants_db.enrolment.enrol import Enrolment
 from participants_db.sessions import Session
 
 

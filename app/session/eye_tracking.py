@@ -10,11 +10,11 @@ from app.screens.scene import FAINT, Label, Scene
 from app.screens.widgets import bottom_row, button_at
 from app.session.calibrating import Calibrator
 from app.session.sitting import Sitting
-from app.trackers.device import Surroundings
+from app.trackers.device import TrackerContext
 from app.trackers.spec import parse_spec
 from app.trackers.tracker import Tracker
 from app.trackers.triggers import TriggerBox
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 from participants_db.records import Record
 
 GRACE_MS = 1000  # a device that is back within this time troubles nobody
@@ -25,10 +25,10 @@ class EyeTracking:
         self._pages, self._sitting = pages, sitting
         self._station, window = sitting.session.station, pages.window
         spec = parse_spec(self._station.tracker)
-        surroundings = Surroundings(
+        context = TrackerContext(
             pages.geometry, sitting.clock, lambda: window.pointer, window.psychopy_number
         )
-        self._tracker = Tracker(spec, surroundings, sitting.recorder)
+        self._tracker = Tracker(spec, context, sitting.recorder)
         self._calibrator = Calibrator(pages, self._tracker)
         self._triggers: TriggerBox | None = None
         self._follows_eye = spec.follows_eye

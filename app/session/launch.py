@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from app.screens.display import require_display
 from app.session.equipment import check_equipment, reconnected
 from app.session.start_form import StartForm
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.station import Station
-from participants_db.backup import back_up
-from participants_db.compaction import join_gaze
-from participants_db.enrolment import Enrolment, enrol, next_code, refuse_taken_code
+from participants_db.enrolment.enrol import Enrolment, enrol, next_code, refuse_taken_code
+from participants_db.enrolment.slots import take_current_equipment
 from participants_db.payments import accounts
 from participants_db.preferences import confirm_station, confirmed_station
+from participants_db.recording.compaction import join_gaze
 from participants_db.sessions import Session, find_session
-from participants_db.slots import take_current_equipment
+from participants_db.storage.backup import back_up
 from participants_db.store import Store
 
 if TYPE_CHECKING:

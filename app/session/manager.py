@@ -15,12 +15,12 @@ from app.screens.item_page import ItemPage
 from app.screens.pages import Pages
 from app.session.eye_tracking import EyeTracking
 from app.session.sitting import Sitting, Stopped
-from experiment_protocols.dilemma.layout import lay_out
+from experiment_protocols.equipment.geometry import Geometry
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Geometry
-from experiment_protocols.money import Payment
-from experiment_protocols.platformer.drawing import draw_level
-from participants_db.recorder import Recorder
+from experiment_protocols.protocol.money import Payment
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.tasks.platformer.drawing import draw_level
+from participants_db.recording.recorder import Recorder
 from participants_db.records import Record, last_time_ms, read_record
 from participants_db.sessions import Session
 from participants_db.store import Store

@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 
 from app.clock import Clock
-from experiment_protocols.protocol import Protocol
-from participants_db.recorder import Recorder
+from experiment_protocols.protocol.resolved import Protocol
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import Session
 
 

@@ -6,10 +6,10 @@ from typing import Self
 from app.protocols import ready_protocol
 from app.trackers.spec import parse_spec
 from experiment_protocols.codes import clean_code
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.mistakes import validated
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment
+from experiment_protocols.protocol.validation import validated
+from participants_db.enrolment.enrol import Enrolment
 
 CAPTIONS = {
     "code": "Participant code",

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from app.trackers.mapping import Mapping
 from app.trackers.timeline import Floats
-from experiment_protocols.gaze import Samples
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.gaze import Samples
+from experiment_protocols.equipment.geometry import Geometry
 
 Point = tuple[float, float]
 # Fractions of the screen, in an order in which the next point cannot be foreseen.

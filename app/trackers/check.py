@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from analysis.progress import progress
+from analysis.compute.progress import progress
 from app.clock import Clock
-from app.trackers.device import Surroundings
+from app.trackers.device import TrackerContext
 from app.trackers.spec import TrackerSpec
 from app.trackers.timeline import WARM_UP_MS
 from app.trackers.tracker import Tracker
+from experiment_protocols.equipment.gaze import Samples
+from experiment_protocols.equipment.geometry import Geometry
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import Samples
-from experiment_protocols.geometry import Geometry
 
 LONGEST_RECORDING_S = 14_400
 
@@ -59,9 +59,9 @@ class Recording:
 
 
 @contextmanager
-def running(spec: TrackerSpec, surroundings: Surroundings, recording: Recording) -> Iterator[Tracker]:
+def running(spec: TrackerSpec, context: TrackerContext, recording: Recording) -> Iterator[Tracker]:
     """A tracker that has begun to send. Raises PlaylabError with the cause if it does not."""
-    tracker = Tracker(spec, surroundings, recording)
+    tracker = Tracker(spec, context, recording)
     tracker.start()
     try:
         while not (tracker.ready or recording.chunks):
@@ -78,7 +78,7 @@ def check_tracker(spec: TrackerSpec, geometry: Geometry) -> str:
     if spec.kind in ("none", "mouse"):
         return "no tracker" if spec.kind == "none" else "the pointer stands in for gaze"
     recording = Recording()
-    with running(spec, Surroundings(geometry, Clock()), recording):
+    with running(spec, TrackerContext(geometry, Clock()), recording):
         return recording.summary()
 
 
@@ -91,7 +91,7 @@ def record_gaze(spec: TrackerSpec, screen_px: tuple[float, float], seconds: floa
     # Devices use only the pixels.
     geometry = Geometry(round(screen_px[0]), round(screen_px[1]), math.nan, math.nan, math.nan)
     recording, clock = Recording(), Clock()
-    with running(spec, Surroundings(geometry, clock), recording), suppress(KeyboardInterrupt):
+    with running(spec, TrackerContext(geometry, clock), recording), suppress(KeyboardInterrupt):
         start_ms = max(recording.chunks[0]["time_ms"][0], clock.now() - 2 * WARM_UP_MS)
         for second in progress(range(1, math.ceil(seconds) + 1), "Recording"):
             time.sleep(max(0, min(second, seconds) - (clock.now() - start_ms) / 1000))

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from app.clock import Clock
 from app.trackers.spec import TrackerSpec
 from app.trackers.timeline import Floats, Reading, Timeline
-from experiment_protocols.gaze import Samples, blank_samples
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.gaze import Samples, blank_samples
+from experiment_protocols.equipment.geometry import Geometry
 
 Pointer = Callable[[], tuple[float, float] | None]
 READ_WAIT_S = 0.02
@@ -19,7 +19,7 @@ FARTHEST_PX = 1e6
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class TrackerContext:
     """What a tracker needs to know of the session."""
 
     geometry: Geometry
@@ -34,10 +34,10 @@ class Device(ABC):
     has_own_set_up = False
     silence_advice = "Check that it is switched on and sending."
 
-    def __init__(self, spec: TrackerSpec, surroundings: Surroundings) -> None:
+    def __init__(self, spec: TrackerSpec, context: TrackerContext) -> None:
         self.spec = spec
-        self.geometry = surroundings.geometry
-        self.clock = surroundings.clock
+        self.geometry = context.geometry
+        self.clock = context.clock
 
     @abstractmethod
     def open(self) -> Timeline:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from experiment_protocols.gaze import Samples, blank_samples
+from experiment_protocols.equipment.gaze import Samples, blank_samples
 
 Floats = NDArray[np.float64]
 WARM_UP_MS = 400.0

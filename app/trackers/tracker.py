@@ -11,12 +11,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from app.trackers.device import Device, Surroundings
+from app.trackers.device import Device, TrackerContext
 from app.trackers.mapping import Mapping
 from app.trackers.spec import TrackerSpec
 from app.trackers.timeline import Floats, Timeline, strictly_rising
+from experiment_protocols.equipment.gaze import Samples, blank_samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import Samples, blank_samples
 
 DEVICES = {"mouse": "Mouse", "asl": "Asl", "gazepoint": "Gazepoint", "lsl": "Lsl", "iohub": "IoHub"}
 HAND_OVER_MS = 50
@@ -33,23 +33,23 @@ class Sink(Protocol):
     def event(self, time_ms: float, name: str, /, **data: Any) -> None: ...
 
 
-def make_device(spec: TrackerSpec, surroundings: Surroundings) -> Device | None:
+def make_device(spec: TrackerSpec, context: TrackerContext) -> Device | None:
     if spec.kind == "none":
         return None
-    module = importlib.import_module(f"app.trackers.{spec.kind}")
-    return getattr(module, DEVICES[spec.kind])(spec, surroundings)
+    module = importlib.import_module(f"app.trackers.devices.{spec.kind}")
+    return getattr(module, DEVICES[spec.kind])(spec, context)
 
 
 class Tracker:
     """Hands calibrated samples and the story of the connection to `sink`, and reconnects by itself."""
 
-    def __init__(self, spec: TrackerSpec, surroundings: Surroundings, sink: Sink) -> None:
+    def __init__(self, spec: TrackerSpec, context: TrackerContext, sink: Sink) -> None:
         self.spec = spec
         self.mapping = Mapping()
         self.newest_ms = -math.inf  # the time of the last sample handed over
-        self._clock = surroundings.clock
+        self._clock = context.clock
         self._sink = sink
-        self._device = make_device(spec, surroundings)
+        self._device = make_device(spec, context)
         self._requests: deque[Callable[[Device], None]] = deque()
         self._recent: deque[Samples] = deque(maxlen=RECENT_HAND_OVERS)
         self._stopping = threading.Event()

@@ -6,8 +6,8 @@ import time
 import psutil
 import pytest
 
-from analysis import parallel
-from analysis.parallel import Pool, open_pool
+from analysis.compute import parallel
+from analysis.compute.parallel import Pool, open_pool
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.seeds import derive
 from tests.support.cluster import loopback_cluster

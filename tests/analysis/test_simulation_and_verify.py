@@ -6,7 +6,7 @@ import pytest
 
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from app.cli.main import main
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.records import read_gaze, read_record
 from participants_db.store import open_store
 
@@ -74,7 +74,7 @@ def test_an_untouched_cohort_verifies(cohort, capsys):
         ("UPDATE games SET game = 'TG' WHERE {} AND position = 2", "game 2 is stored as TG"),
         ("DELETE FROM games WHERE {} AND position = 6", "only 5 of 6 games"),
         (
-            "INSERT INTO gaze_chunks SELECT NULL, 2, source, end_ms, samples FROM gaze_chunks WHERE {}",
+            "INSERT INTO gaze_chunks SELECT NULL, 2, source, end_ms, samples, fields FROM gaze_chunks WHERE {}",
             "gaze",
         ),
         ("UPDATE sessions SET seed = 1 WHERE id = 2", "trial 1:"),

@@ -7,7 +7,7 @@ import pytest
 
 from app import doctor
 from app.doctor import Frames, folder_finding, frame_findings, space_finding
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.station import Station
 from participants_db.preferences import confirm_station
 from participants_db.store import open_store
 from tests.support.display import x_display

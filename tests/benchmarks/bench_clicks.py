@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from experiment_protocols.dilemma.payoffs import generate_games
+from experiment_protocols.tasks.dilemma.payoffs import generate_games
 from participants_db.records import read_gaze
 from participants_db.store import open_store
 from tests.benchmarks.bench_keys import jitter, slow_store

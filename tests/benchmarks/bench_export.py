@@ -15,8 +15,8 @@ import pandas as pd
 
 from analysis.export.formats import FORMATS
 from analysis.study import open_study
-from experiment_protocols.gaze import SAMPLE
-from participants_db.compaction import join_gaze
+from experiment_protocols.equipment.gaze import SAMPLE
+from participants_db.recording.compaction import join_gaze
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store
 from tests.support.measuring import timed_run

@@ -13,7 +13,7 @@ from pymovements.transforms.numpy import pos2vel
 from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.simulator import ScanPath, simulate_gaze
 from analysis.gaze.tables import write_gaze_table
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 
 SCREEN = Geometry(1280, 1024, 34, 27, 60)
 SCREEN_OPTIONS = ["--screen-px", "1280x1024", "--screen-cm", "34x27", "--distance-cm", "60"]

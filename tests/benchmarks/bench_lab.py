@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 
 from analysis.simulation.cohort import Cohort, simulate_cohort
-from experiment_protocols.protocol_files import load_protocol
-from participants_db.backup import back_up
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.erasure import erase
-from participants_db.merge import merge
-from participants_db.recorder import Recorder
+from participants_db.merging.merge import merge
+from participants_db.recording.recorder import Recorder
+from participants_db.storage.backup import back_up
 from participants_db.store import open_store
 from tests.support.console import WATCHING_S, running_console
 from tests.support.stations import SCREEN, enrolled, gaze

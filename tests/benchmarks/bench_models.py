@@ -8,7 +8,7 @@ from pathlib import Path
 from analysis.models.parameters import MODELS
 from analysis.models.playing import play
 from analysis.models.runs import run_seeds, schedule_for
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 from tests.support.measuring import timed_run
 from tests.support.plain_sarl import play_by_chance
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 from tests.support.display import wait_for, x_display
 from tests.support.measuring import timed_run
 

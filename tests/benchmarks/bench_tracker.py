@@ -11,14 +11,14 @@ from unittest import mock
 import numpy as np
 import psutil
 
-from analysis.unattended import unattended_session
+from analysis.simulation.headless import headless_session
 from app.clock import Clock
-from app.trackers.device import Device, Surroundings, raw_samples
+from app.trackers.device import Device, TrackerContext, raw_samples
 from app.trackers.spec import parse_spec
 from app.trackers.timeline import Reading, Timeline
 from app.trackers.tracker import HAND_OVER_MS, Tracker
-from experiment_protocols.protocol_files import load_protocol
-from participants_db.enrolment import Enrolment
+from experiment_protocols.protocol.loading import load_protocol
+from participants_db.enrolment.enrol import Enrolment
 from participants_db.records import read_gaze, read_record
 from participants_db.store import open_store
 
@@ -55,14 +55,14 @@ class SimulatedHour(Device):
 
 
 def pilot(store):
-    return unattended_session(store, Enrolment(load_protocol("dilemma"), "pilot"))
+    return headless_session(store, Enrolment(load_protocol("dilemma"), "pilot"))
 
 
 def simulated_hour(store):
     with pilot(store) as (session, recorder, geometry, _):
         device, started = SimulatedHour(recorder), time.perf_counter()
         with mock.patch.multiple("app.trackers.tracker", make_device=lambda *_: device, READ_PAUSE_S=0):
-            tracker = Tracker(parse_spec("gazepoint"), Surroundings(geometry, device), recorder)
+            tracker = Tracker(parse_spec("gazepoint"), TrackerContext(geometry, device), recorder)
             tracker.start()
             device.over.wait()
             tracker.stop()
@@ -94,7 +94,7 @@ def real_time(store):
     emulator = subprocess.Popen([sys.executable, "-m", "app", *words], stdout=subprocess.PIPE, text=True)
     with emulator, pilot(store) as (session, recorder, geometry, _):
         spec = parse_spec(emulator.stdout.readline().split()[-1])
-        tracker, started = Tracker(spec, Surroundings(geometry, Clock()), recorder), time.process_time()
+        tracker, started = Tracker(spec, TrackerContext(geometry, Clock()), recorder), time.process_time()
         tracker.start()
         time.sleep(REAL_TIME_S)
         tracker.stop()

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment_protocols.codes import clean_code, code_key
-from experiment_protocols.counterbalance import cell_for_slot, crossed, williams_orders
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.counterbalance import cell_for_slot, crossed, williams_orders
+from experiment_protocols.protocol.loading import load_protocol
 from experiment_protocols.seeds import derive, shuffled
 
 PAYMENT = load_protocol("full").payment

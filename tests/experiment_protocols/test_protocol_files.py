@@ -6,9 +6,9 @@ import pytest
 from app.cli.main import main
 from app.protocols import describe
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import PLACEHOLDER, Protocol
-from experiment_protocols.protocol_files import BUILT_IN, LANGUAGES, giveaway_words, load_protocol
-from experiment_protocols.protocol_template import protocol_template
+from experiment_protocols.protocol.loading import BUILT_IN, LANGUAGES, giveaway_words, load_protocol
+from experiment_protocols.protocol.resolved import PLACEHOLDER, Protocol
+from experiment_protocols.protocol.template import protocol_template
 
 ITEM = '[[questionnaire]]\nid = "a"\ntext = "?"\n'
 GAMES = ((70, 66, 12, 10), (70, 66, 60, 10))

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tabular import read_table
-from experiment_protocols.user_files import read_text
+from experiment_protocols.files.tables import read_table
+from experiment_protocols.files.text import read_text
 
 CLEAN = "code,score\n007,0.9\nNone,1250.5\nF,\n"
 SAVED = {

@@ -3,12 +3,12 @@ import shutil
 import pytest
 
 from app.cli.main import main
-from participants_db import backup, files
-from participants_db.backup import back_up, backup_folder, backups_of, restore
 from participants_db.erasure import erase
 from participants_db.errors import StoreError
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import list_sessions
+from participants_db.storage import backup, files
+from participants_db.storage.backup import back_up, backup_folder, backups_of, restore
 from participants_db.store import open_store
 from tests.support.stations import all_rows, enrolled, finished, pay_up
 

@@ -3,14 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
-from experiment_protocols.gaze import SAMPLE, blank_samples
-from experiment_protocols.protocol_files import load_protocol
-from participants_db.compaction import JOINED_BYTES, join_gaze
-from participants_db.enrolment import Enrolment, enrol
-from participants_db.merge import merge
-from participants_db.recorder import Recorder
+from experiment_protocols.equipment.gaze import SAMPLE, blank_samples
+from experiment_protocols.protocol.loading import load_protocol
+from participants_db.enrolment.enrol import Enrolment, enrol
+from participants_db.merging.merge import merge
+from participants_db.recording.compaction import JOINED_BYTES, join_gaze
+from participants_db.recording.recorder import Recorder
 from participants_db.records import last_time_ms, read_gaze
-from participants_db.schema import gaze_chunks
+from participants_db.schema.recordings import gaze_chunks
 from participants_db.store import open_store
 
 QUICK = load_protocol("quick")

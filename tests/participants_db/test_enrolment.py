@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
-from participants_db.enrolment import CodeTaken, Enrolment, dismiss, enrol
-from participants_db.recorder import Recorder
+from experiment_protocols.protocol.loading import load_protocol
+from participants_db.enrolment.enrol import CodeTaken, Enrolment, dismiss, enrol
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 

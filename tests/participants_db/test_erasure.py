@@ -8,15 +8,16 @@ from sqlalchemy import insert
 
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
-from participants_db import engines, erasure
-from participants_db.backup import back_up, backup_folder, backups_of
-from participants_db.enrolment import dismiss
+from participants_db import erasure
+from participants_db.enrolment.enrol import dismiss
 from participants_db.erasure import erase, erase_from_backups, leftovers
 from participants_db.notes import add_note
 from participants_db.payments import ledger
-from participants_db.recorder import Recorder
-from participants_db.schema import events
+from participants_db.recording.recorder import Recorder
+from participants_db.schema.recordings import events
 from participants_db.sessions import list_sessions
+from participants_db.storage import engines
+from participants_db.storage.backup import back_up, backup_folder, backups_of
 from participants_db.store import open_store
 from tests.support.stations import all_rows, enrolled, files_holding, finished, gaze, pay_up, play, recordings
 

@@ -3,12 +3,13 @@
 import pytest
 
 from app.cli.main import main
-from participants_db import backup, migrations
-from participants_db.backup import back_up, backup_folder, backups_of
+from participants_db import migrations
 from participants_db.erasure import erase, unwiped
-from participants_db.merge import merge
+from participants_db.merging.merge import merge
 from participants_db.payments import ledger, totals
 from participants_db.sessions import find_session
+from participants_db.storage import backup
+from participants_db.storage.backup import back_up, backup_folder, backups_of
 from participants_db.store import open_store
 from tests.support import kills
 from tests.support.revisions import later_migrations

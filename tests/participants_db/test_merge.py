@@ -7,16 +7,16 @@ import pytest
 from analysis.verification import first_mismatch
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
-from participants_db.backup import back_up, backups_of
-from participants_db.enrolment import dismiss
+from participants_db.enrolment.enrol import dismiss
+from participants_db.enrolment.slots import reinstate
 from participants_db.erasure import erase
-from participants_db.merge import Remedies, merge
+from participants_db.merging.merge import Remedies, merge
 from participants_db.notes import add_note, notes_of
 from participants_db.payments import accounts, ledger
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.schema import metadata
 from participants_db.sessions import find_session, list_sessions
-from participants_db.slots import reinstate
+from participants_db.storage.backup import back_up, backups_of
 from participants_db.store import open_store, open_untouched
 from tests.support.stations import (
     all_rows,

@@ -4,10 +4,10 @@ from decimal import Decimal
 import pytest
 
 from experiment_protocols.errors import PlaylabError
-from participants_db.enrolment import dismiss
-from participants_db.merge import merge
+from participants_db.enrolment.enrol import dismiss
+from participants_db.merging.merge import merge
 from participants_db.payments import accounts, ledger, pay, take_back, totals
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from tests.support.stations import enrolled, finished, pay_up, play, quick, with_points
 
 

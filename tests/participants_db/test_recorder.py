@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from sqlalchemy import event
 
-from experiment_protocols.dilemma.match import Timing
+from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import blank_samples
-from experiment_protocols.platformer.log import GameLog, KeyEvent
-from experiment_protocols.protocol_files import load_protocol
-from participants_db.enrolment import Enrolment, enrol
-from participants_db.recorder import Recorder, ask_session
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.tasks.dilemma.match import Timing
+from experiment_protocols.tasks.platformer.log import GameLog, KeyEvent
+from participants_db.enrolment.enrol import Enrolment, enrol
+from participants_db.recording.recorder import Recorder, ask_session
 from participants_db.records import last_time_ms, read_gaze, read_record
 from participants_db.sessions import find_session
 from participants_db.store import open_store

@@ -9,13 +9,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, inspect
 
-from participants_db import files, migrations
-from participants_db.backup import back_up, backups_of
-from participants_db.engines import uri_of
+from participants_db import migrations
 from participants_db.errors import StoreError
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.records import read_record
 from participants_db.schema import metadata
+from participants_db.storage import files
+from participants_db.storage.backup import back_up, backups_of
+from participants_db.storage.engines import uri_of
 from participants_db.store import open_store, open_untouched
 from tests.support.revisions import later_migrations
 from tests.support.stations import all_rows, enrolled, fingerprints, finished, pay_up, play, recordings

@@ -1,6 +1,6 @@
 """A map so small that agents learn it in seconds: a pit, an enemy and a ladder."""
 
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 
 TINY_MAP = """\
 #..................#

@@ -12,14 +12,14 @@ import numpy as np
 
 from analysis.export.formats import export_study
 from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.headless import headless_session
 from analysis.study import open_study
-from analysis.unattended import unattended_session
-from experiment_protocols.dilemma.match import Look, Timing
-from experiment_protocols.gaze import blank_samples
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.protocol_files import load_protocol
-from participants_db.enrolment import Enrolment, dismiss, enrol
+from experiment_protocols.equipment.gaze import blank_samples
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.protocol.resolved import Protocol
+from experiment_protocols.tasks.dilemma.match import Look, Timing
+from experiment_protocols.tasks.platformer.game import Game
+from participants_db.enrolment.enrol import Enrolment, dismiss, enrol
 from participants_db.notes import add_note
 from participants_db.payments import accounts, pay
 from participants_db.store import open_store
@@ -62,7 +62,7 @@ def protocol_with(base="quick", **changes):
 
 @contextmanager
 def recording(store, code, protocol, kind="participant"):
-    with unattended_session(store, Enrolment(protocol, kind, code=code, seed=5)) as run:
+    with headless_session(store, Enrolment(protocol, kind, code=code, seed=5)) as run:
         yield run
 
 

@@ -8,17 +8,19 @@ import sys
 import time
 
 from participants_db import migrations
-from participants_db.backup import back_up
 from participants_db.erasure import erase
-from participants_db.merge import merge
+from participants_db.merging.merge import merge
 from participants_db.sessions import find_session
+from participants_db.storage.backup import back_up
 from participants_db.store import open_store, open_untouched
 
 KILLS = int(os.environ.get("PLAYLAB_KILLS", "6"))
 
 _context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":
-    _context.set_forkserver_preload(["participants_db.merge", "alembic.command", "alembic.config", "pytest"])
+    _context.set_forkserver_preload(
+        ["participants_db.merging.merge", "alembic.command", "alembic.config", "pytest"]
+    )
 
 
 def killed_copies(original, work, *arguments):

@@ -6,8 +6,8 @@ import sys
 import time
 from contextlib import suppress
 
+from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.geometry import Box
 from participants_db.records import read_record
 from participants_db.sessions import find_session
 from participants_db.store import open_store

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.gaze.fixations import TUNING, detect_fixations
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 from tests.support.shared import public_data
 
 SCREEN = Geometry(1024, 768, 38, 30, 67)

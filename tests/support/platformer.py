@@ -5,9 +5,9 @@ from importlib.resources import files
 
 from hypothesis import strategies as st
 
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.platformer.levels import castle_text, parse_level
-from experiment_protocols.platformer.versions import GAME_KEYS, Version
+from experiment_protocols.tasks.platformer.game import Game
+from experiment_protocols.tasks.platformer.levels import castle_text, parse_level
+from experiment_protocols.tasks.platformer.versions import GAME_KEYS, Version
 
 CASTLE = parse_level(castle_text())
 _TABLES = tomllib.loads((files("experiment_protocols.studies") / "versions.toml").read_text(encoding="utf-8"))

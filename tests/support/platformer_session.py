@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from participants_db.recorder import ask_session
+from participants_db.recording.recorder import ask_session
 from participants_db.store import open_store
 from tests.support.lab_session import LabSession
 

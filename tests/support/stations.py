@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 from sqlalchemy import select
 
-from experiment_protocols.dilemma.layout import lay_out
-from experiment_protocols.dilemma.match import Timing
-from experiment_protocols.gaze import blank_samples
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.gaze import blank_samples
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.tasks.dilemma.match import Timing
+from experiment_protocols.tasks.platformer.game import Game
 from participants_db import schema
-from participants_db.enrolment import Enrolment, enrol
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.payments import accounts, pay
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.records import last_time_ms, read_gaze, read_record
 from participants_db.sessions import find_session, list_sessions
 

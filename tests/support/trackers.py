@@ -12,10 +12,10 @@ import pytest
 
 from app.clock import Clock
 from app.trackers.check import Recording, running
-from app.trackers.device import Surroundings
+from app.trackers.device import TrackerContext
 from app.trackers.emulators.units import emulate
 from app.trackers.spec import parse_spec
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 from tests.support.display import wait_for
 from tests.support.shared import CHECKOUT
 
@@ -48,7 +48,7 @@ def emulating(unit, line, eye=steady, rate_hz=60):
 @contextmanager
 def tracking(spec, clock=None):
     recording = Recording()
-    with running(parse_spec(spec), Surroundings(GEOMETRY, clock or Clock()), recording) as tracker:
+    with running(parse_spec(spec), TrackerContext(GEOMETRY, clock or Clock()), recording) as tracker:
         yield tracker, recording
 
 

@@ -87,8 +87,8 @@ def sweep(args: argparse.Namespace) -> None:
     ]
 
     from analysis.agents import results, training
+    from analysis.compute.parallel import open_pool
     from analysis.models.printing import as_text
-    from analysis.parallel import open_pool
 
     tasks = {order.job.name: (order, args.out.resolve() / order.job.name, args.overwrite) for order in orders}
     with open_pool(args.cores, args.scheduler) as pool:
@@ -102,8 +102,8 @@ def evaluate(args: argparse.Namespace) -> None:
     from analysis.agents.job import RUN_FILE
     from analysis.agents.storing import store_episodes
     from analysis.agents.training import load_agent
-    from analysis.likeness import report_sections
     from analysis.models.printing import as_text
+    from analysis.report.agent_similarity import report_sections
     from analysis.study import Study
     from participants_db.sessions import list_sessions
     from participants_db.store import open_store

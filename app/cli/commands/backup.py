@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db
-from experiment_protocols.paths import full_path
+from experiment_protocols.files.paths import full_path
 
 _NEWEST = "newest"
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
 def _back_up(db: str | None, folder: Path | None) -> None:
     from tqdm import tqdm
 
-    from participants_db.backup import back_up
+    from participants_db.storage.backup import back_up
     from participants_db.store import open_store
 
     with open_store(db) as store, tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False) as bar:
@@ -40,8 +40,8 @@ def _back_up(db: str | None, folder: Path | None) -> None:
 
 
 def _restore(db: str | None, backup: Path | None) -> None:
-    from participants_db.backup import restore
     from participants_db.erasure import adopt_erasures
+    from participants_db.storage.backup import restore
     from participants_db.store import open_store, station_path
 
     backup, aside = restore(station_path(db), backup)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from app.cli.options import Commands, add_command
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.paths import full_path
+from experiment_protocols.files.paths import full_path
 
 
 def register(commands: Commands) -> None:

@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from app.doctor import examine
-    from experiment_protocols.protocol_files import load_protocol
+    from experiment_protocols.protocol.loading import load_protocol
     from participants_db.store import station_path
 
     problems = []

@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db, add_include, add_overwrite
-from experiment_protocols.paths import full_path
+from experiment_protocols.files.paths import full_path
 
 FORMATS = ("csv", "xlsx", "parquet", "sav", "bids", "archive")
 

@@ -15,7 +15,7 @@ from app.cli.options import (
 from experiment_protocols.errors import PlaylabError
 
 if TYPE_CHECKING:
-    from experiment_protocols.gaze import Samples
+    from experiment_protocols.equipment.gaze import Samples
 
 SLOW_FILE_MB = 20
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 20, 10_000
@@ -64,7 +64,7 @@ def _fixations(args: argparse.Namespace) -> None:
     from analysis.gaze.fixations import detect_fixations
     from analysis.gaze.tables import write_fixation_table
     from analysis.gaze.tracking import usual_step_ms
-    from experiment_protocols.geometry import Geometry
+    from experiment_protocols.equipment.geometry import Geometry
 
     (width_px, height_px), (width_cm, height_cm) = args.screen_px, args.screen_cm
     geometry = Geometry(round(width_px), round(height_px), width_cm, height_cm, args.distance_cm)

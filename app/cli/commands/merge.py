@@ -22,9 +22,9 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from analysis.progress import progress
+    from analysis.compute.progress import progress
     from participants_db.erasure import leftovers
-    from participants_db.merge import Remedies, merge
+    from participants_db.merging.merge import Remedies, merge
     from participants_db.store import open_store, open_untouched
 
     problems = []

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from analysis.models.parameters import Model
     from analysis.models.stored import Groups
     from analysis.report.blocks import Section
-    from experiment_protocols.protocol import Protocol
+    from experiment_protocols.protocol.resolved import Protocol
 
 SIMULATED = ("sarl", "sarl-extended", "2005")
 FITTED = ("sarl", "2005")
@@ -99,8 +99,8 @@ def simulate(args: argparse.Namespace) -> None:
 
 
 def fit(args: argparse.Namespace) -> None:
+    from analysis.compute.parallel import open_pool
     from analysis.models import estimates, fitting, printing
-    from analysis.parallel import open_pool
 
     _check_csv(args)
     sections = []
@@ -120,8 +120,8 @@ def fit(args: argparse.Namespace) -> None:
 
 
 def compare(args: argparse.Namespace) -> None:
+    from analysis.compute.parallel import open_pool
     from analysis.models import estimates, fitting, section
-    from analysis.parallel import open_pool
 
     model = _model(args)
     _check_page(args)
@@ -143,8 +143,8 @@ def compare(args: argparse.Namespace) -> None:
 
 
 def sweep(args: argparse.Namespace) -> None:
+    from analysis.compute.parallel import open_pool
     from analysis.models import printing, runs, sweeping
-    from analysis.parallel import open_pool
 
     model, varied = _model(args), _once_each(args.vary)
     grid, settings = sweeping.grid_of(model, varied), _protocol(args).dilemma
@@ -159,8 +159,8 @@ def sweep(args: argparse.Namespace) -> None:
 
 
 def recover(args: argparse.Namespace) -> None:
+    from analysis.compute.parallel import open_pool
     from analysis.models import estimates, printing, recovery
-    from analysis.parallel import open_pool
 
     settings = _protocol(args).dilemma
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
@@ -209,7 +209,7 @@ def _model(args: argparse.Namespace) -> "Model":
 
 def _protocol(args: argparse.Namespace) -> "Protocol":
     from analysis.models.storing import dilemma_alone
-    from experiment_protocols.protocol_files import load_protocol
+    from experiment_protocols.protocol.loading import load_protocol
 
     return dilemma_alone(load_protocol(args.protocol))
 

@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 
 
 def run_new(args: argparse.Namespace) -> None:
-    from experiment_protocols.protocol_template import protocol_template
+    from experiment_protocols.protocol.template import protocol_template
 
     text = protocol_template(args.base, args.file.stem, args.language)
     new_file(args.file, args.overwrite).write_text(text, encoding="utf-8")

@@ -14,8 +14,8 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from analysis.progress import progress
-    from analysis.video import write_video
+    from analysis.compute.progress import progress
+    from analysis.export.video import write_video
     from app.replay.clips import FPS
     from app.replay.reel import reel_of
     from app.screens.display import require_display

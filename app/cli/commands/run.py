@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> None:
     from app.screens.display import require_display
     from app.session import launch
     from app.session.start_form import StartForm
-    from experiment_protocols.station import Station
-    from participants_db.enrolment import refuse_taken_code
+    from experiment_protocols.equipment.station import Station
+    from participants_db.enrolment.enrol import refuse_taken_code
     from participants_db.preferences import confirmed_station
     from participants_db.store import open_store
 

@@ -65,8 +65,8 @@ def emulate(args: argparse.Namespace) -> None:
     import threading
     from contextlib import closing, suppress
 
+    from app.trackers.devices.gazepoint import PORT
     from app.trackers.emulators import eyes, lines, units
-    from app.trackers.gazepoint import PORT
 
     eye = eyes.imperfect(eyes.following_pointer(args.screen)) if args.eye == "pointer" else eyes.wandering
     unit = units.AslUnit(args.layout) if args.kind == "asl" else units.GazepointUnit()

@@ -7,7 +7,7 @@ from flask import Blueprint
 
 from app.console.lab import the_lab
 from app.console.views.replies import page
-from experiment_protocols.counterbalance import Cell
+from experiment_protocols.protocol.counterbalance import Cell
 from participants_db.sessions import Session, list_sessions
 
 routes = Blueprint("balance", __name__)

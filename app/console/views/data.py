@@ -1,42 +1,31 @@
-"""Exports, the report, backups and merging."""
+"""The Data page, with its backups and merging."""
 
-import shutil
-from datetime import UTC, date, datetime
-from pathlib import Path
+from datetime import UTC, datetime
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, request
 
-from app.cli.options import OTHER_KINDS
 from app.console.lab import the_lab
-from app.console.views.replies import Reply, download, go, page, typed_path
+from app.console.views import exports
+from app.console.views.replies import Reply, go, page, typed_path
+from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
 from participants_db import erasure
-from participants_db.backup import back_up, backups_of
-from participants_db.files import size_of
-from participants_db.merge import Remedies, merge
-from participants_db.sessions import list_sessions
+from participants_db.merging.merge import Remedies, merge
+from participants_db.sessions import find_session
+from participants_db.storage.backup import back_up, backups_of
+from participants_db.storage.files import size_of
 from participants_db.store import open_untouched
 
 routes = Blueprint("data", __name__, url_prefix="/data")
-_FORMATS = {
-    "csv": "CSV, for R or Python",
-    "xlsx": "Excel",
-    "sav": "SPSS",
-    "parquet": "Parquet",
-    "bids": "BIDS",
-    "archive": "Archive, for public sharing",
-}
 
 
 @routes.get("")
 def show() -> str:
     store = the_lab().store
-    kinds = {session.kind for session in list_sessions(store)}
     backups = {copy: copy.stat() for copy in backups_of(store.path)}
     return page(
         "data.html",
-        formats=_FORMATS,
-        other_kinds=[kind for kind in OTHER_KINDS if kind in kinds],
+        **exports.choices(),
         size=size_of(store.path),
         backups=[
             (copy, datetime.fromtimestamp(facts.st_mtime, UTC).isoformat(), facts.st_size)
@@ -45,26 +34,6 @@ def show() -> str:
         leftovers=erasure.leftovers(store),
         unwiped=erasure.unwiped(store),
     )
-
-
-@routes.post("/export")
-def export() -> Reply:
-    lab, format = the_lab(), request.form["format"]
-    if format not in _FORMATS:
-        abort(400)
-    folder = lab.new_folder() / f"playlab-{format}-{date.today()}"
-    lab.run("export", "--out", folder, "--format", format, _include())
-    (folder / f".playlab-{format}").unlink(missing_ok=True)  # it only serves a later export to that folder
-    archive = shutil.make_archive(str(folder), "zip", folder)
-    shutil.rmtree(folder)
-    return download(Path(archive))
-
-
-@routes.post("/report")
-def report() -> Reply:
-    file = the_lab().new_folder() / f"playlab-report-{date.today()}.html"
-    the_lab().run("report", "--out", file, _include())
-    return download(file)
 
 
 @routes.post("/backup")
@@ -108,9 +77,17 @@ def finish_erasing() -> Reply:
     return go(".show")
 
 
-def _include() -> str:
-    """The kinds that were ticked, once it is clear that they leave something to write."""
-    kinds = request.form.getlist("include")
-    if not list_sessions(the_lab().store, ["participant", *kinds]):
-        raise PlaylabError("There are no participants yet. Run one, or tick another kind of record.")
-    return f"--include={','.join(kinds)}"
+@routes.post("/erase/<code>")
+def erase(code: str) -> Reply:
+    lab, session = the_lab(), find_session(the_lab().store, code)
+    if code_key(request.form["code"]) != code_key(session.code):
+        raise PlaylabError(f"Type {session.code} to confirm. Nothing was erased.")
+    with lab.station_alone("Erasing"):
+        erasure.erase(lab.store, session)
+        if "backups" in request.form:
+            erasure.erase_from_backups(lab.store)
+    lab.say(
+        f"{session.code} is erased. Any payment stays in the ledger, without a name.",
+        "Exports, reports and other stations' stores keep their own copies.",
+    )
+    return go("data.show")

@@ -9,11 +9,11 @@ from app.console.lab import the_lab
 from app.console.views.replies import Reply, go, page, typed_path
 from app.console.views.sessions import check_devices
 from app.protocols import describe, ready_protocol
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol_files import BUILT_IN, LANGUAGES, load_protocol
-from experiment_protocols.protocol_template import protocol_template
-from experiment_protocols.station import Station
-from participants_db.enrolment import CodeTaken, Enrolment, enrol, next_code
+from experiment_protocols.protocol.loading import BUILT_IN, LANGUAGES, load_protocol
+from experiment_protocols.protocol.template import protocol_template
+from participants_db.enrolment.enrol import CodeTaken, Enrolment, enrol, next_code
 from participants_db.payments import accounts
 from participants_db.preferences import confirmed_station, recall, remember
 from participants_db.sessions import Session, list_sessions

@@ -13,7 +13,7 @@ from platformdirs import user_desktop_path, user_documents_path, user_downloads_
 from app.console.lab import the_lab
 from app.console.views.replies import Reply
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.paths import full_path
+from experiment_protocols.files.paths import full_path
 
 routes = Blueprint("files", __name__)
 MOST_LISTED = 2000

@@ -7,7 +7,7 @@ from flask import render_template, request, url_for
 
 from app.console.lab import the_lab
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.paths import full_path
+from experiment_protocols.files.paths import full_path
 
 Reply = dict[str, Any]
 

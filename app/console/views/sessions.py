@@ -8,18 +8,16 @@ from app.console.lab import the_lab
 from app.console.views.replies import Reply, download, go, page
 from app.console.watch import Watch
 from app.doctor import device_findings
-from experiment_protocols.codes import code_key
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol import Protocol
-from experiment_protocols.station import Station
-from participants_db import erasure
-from participants_db.enrolment import dismiss
+from experiment_protocols.protocol.resolved import Protocol
+from participants_db.enrolment.enrol import dismiss
+from participants_db.enrolment.slots import reinstate, take_current_equipment
 from participants_db.notes import MAX_NOTE_LENGTH, add_note, notes_of, typed_text
 from participants_db.payments import accounts, ledger
 from participants_db.preferences import confirmed_station
-from participants_db.recorder import ask_session
+from participants_db.recording.recorder import ask_session
 from participants_db.sessions import Dismissal, Session, find_session
-from participants_db.slots import reinstate, take_current_equipment
 
 routes = Blueprint("sessions", __name__, url_prefix="/sessions/<code>")
 _MAX_REASON_LENGTH = 300
@@ -105,22 +103,6 @@ def replay(code: str) -> Reply:
     if error := child.error:
         raise PlaylabError(error)
     return {}
-
-
-@routes.post("/erase")
-def erase(code: str) -> Reply:
-    lab, session = the_lab(), _session(code)
-    if code_key(request.form["code"]) != code_key(session.code):
-        raise PlaylabError(f"Type {session.code} to confirm. Nothing was erased.")
-    with lab.station_alone("Erasing"):
-        erasure.erase(lab.store, session)
-        if "backups" in request.form:
-            erasure.erase_from_backups(lab.store)
-    lab.say(
-        f"{session.code} is erased. Any payment stays in the ledger, without a name.",
-        "Exports, reports and other stations' stores keep their own copies.",
-    )
-    return go("data.show")
 
 
 def check_devices(protocol: Protocol, station: Station) -> None:

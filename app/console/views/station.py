@@ -10,8 +10,8 @@ from app.console.views.enrolment import protocol_choices
 from app.console.views.replies import Reply, go, page
 from app.doctor import Finding, device_findings
 from app.session.start_form import StartForm
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.station import Station
 from participants_db.preferences import confirm_station, confirmed_station
 
 routes = Blueprint("station", __name__, url_prefix="/station")

@@ -5,9 +5,9 @@ from app.screens.platformer.pages import GamePages
 from app.screens.platformer.view import GameView
 from app.screens.platformer.window import GameWindow
 from app.session.sitting import Sitting
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.platformer.log import GameLog
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.game import Game
+from experiment_protocols.tasks.platformer.log import GameLog
 from participants_db.records import GameRecord
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from app.screens.platformer.pages import GamePages
 from app.screens.platformer.view import GameView
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.platformer.log import Outcome, tick_at
-from experiment_protocols.platformer.versions import GAME_KEYS
+from experiment_protocols.tasks.platformer.game import Game
+from experiment_protocols.tasks.platformer.log import Outcome, tick_at
+from experiment_protocols.tasks.platformer.versions import GAME_KEYS
 
 HAND_OVER_TICKS = 3  # 50 ms
 # If the computer freezes for longer, the rest is taken off the game's clock: nobody could play then.

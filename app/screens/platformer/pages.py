@@ -10,9 +10,9 @@ from app.screens.platformer.window import GameWindow
 from app.screens.prose import message_scene, paused_scene
 from app.screens.scene import LINE, PAPER, Label, Panel, Scene, Shape, unit_of
 from app.session.sitting import Sitting, Stopped
-from experiment_protocols.geometry import Box
-from experiment_protocols.platformer.log import Outcome
-from experiment_protocols.platformer.versions import GAME_KEYS
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.tasks.platformer.log import Outcome
+from experiment_protocols.tasks.platformer.versions import GAME_KEYS
 
 GAME_OVER_MS = 1500
 

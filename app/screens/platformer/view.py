@@ -8,7 +8,7 @@ from PIL import Image
 
 from app.screens.platformer.window import GameWindow, surface_of
 from app.screens.scene import Size
-from experiment_protocols.platformer.drawing import Scene
+from experiment_protocols.tasks.platformer.drawing import Scene
 
 SURROUND = "#1c1424"
 _WORTH_WHOLE_PIXELS = 0.9  # of the largest size that would fit

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from operator import attrgetter
 
-from app.screens.display import use_real_pixels
+from app.display_scaling import use_real_pixels
 from app.trackers.emulators.units import Eye, Position
 from experiment_protocols.errors import PlaylabError
 

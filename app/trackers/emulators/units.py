@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from app.trackers import asl, gazepoint
-from app.trackers.asl_wire import Layout
+from app.trackers.devices import asl, gazepoint
+from app.trackers.devices.asl_wire import Layout
 from app.trackers.emulators.lines import Line
 
 Position = tuple[float, float] | None  # fractions of the screen from its top left; None with no eye

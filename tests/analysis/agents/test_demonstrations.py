@@ -7,15 +7,15 @@ from analysis.agents.demonstrations import examples_of, read_demonstrations
 from analysis.agents.stepping import ACTION_KEYS
 from analysis.agents.worlds import level_named
 from analysis.simulation.cohort import Cohort, simulate_cohort
-from analysis.unattended import unattended_session
+from analysis.simulation.headless import headless_session
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.physics import JUMP, RIGHT, UP
-from experiment_protocols.platformer.replay import replay_game
-from experiment_protocols.platformer.routes import direct_run
-from experiment_protocols.platformer.scripted import log_of_buttons
-from experiment_protocols.platformer.versions import KeyMap, Version
-from participants_db.enrolment import Enrolment, dismiss
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.physics import JUMP, RIGHT, UP
+from experiment_protocols.tasks.platformer.replay import replay_game
+from experiment_protocols.tasks.platformer.routes import direct_run
+from experiment_protocols.tasks.platformer.scripted import log_of_buttons
+from experiment_protocols.tasks.platformer.versions import KeyMap, Version
+from participants_db.enrolment.enrol import Enrolment, dismiss
 from participants_db.store import open_store
 from tests.support.agents import tiny_protocol
 
@@ -79,7 +79,7 @@ def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_
             words()
         simulate_cohort(store, Cohort(protocol, 2, 1))
         assert words() == "4 games of simulated participants"
-        with unattended_session(store, Enrolment(protocol, "participant")) as run:
+        with headless_session(store, Enrolment(protocol, "participant")) as run:
             run.recorder.game_started(0, 1, "OG")
             log = log_of_buttons(level, ORIGINAL, 30, direct_run(level), np.random.default_rng(1))
             run.recorder.game_progress(1, log)

@@ -16,9 +16,9 @@ from analysis.agents import cameras, rewards
 from analysis.agents.stepping import ACTION_KEYS
 from analysis.agents.worlds import MINI_GAMES
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.game import Game, first_moment_of
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.game import Game, first_moment_of
 
 NAME = "analysis.agents:Playlab/Platformer-v0"
 VERSIONS = ("OG", "RG", "MG", "NG", "NRG", "LG", "IG", "AG", "SG", "TG")

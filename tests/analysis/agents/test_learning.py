@@ -17,7 +17,7 @@ from analysis.agents.scales import SCALES
 from analysis.agents.stacks import drawn
 from analysis.agents.stepping import ACTIONS
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics
+from experiment_protocols.tasks.platformer import physics
 from tests.support.agents import tiny_protocol
 
 

@@ -9,7 +9,7 @@ from analysis.gaze.aoi import LOOK, NO_AOI, aoi_at, looks_of, measure_looks, mea
 from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.simulator import PERFECT, ScanPath, simulate_gaze
 from analysis.gaze.tracking import tracked_spans, tracked_time_ms
-from experiment_protocols.geometry import Box, Geometry
+from experiment_protocols.equipment.geometry import Box, Geometry
 
 AOIS = {"Ts": Box(100, 100, 60, 60), "Rs": Box(180, 100, 60, 60)}
 

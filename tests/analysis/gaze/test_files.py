@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from analysis.gaze import eyelink, files
 from analysis.gaze.files import read_gaze
 from analysis.gaze.tables import write_gaze_table
+from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.gaze import blank_samples
 from tests.support.shared import public_data
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

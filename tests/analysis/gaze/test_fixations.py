@@ -7,7 +7,7 @@ from analysis.gaze import loops
 from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.simulator import Imperfections, ScanPath, simulate_gaze
 from analysis.gaze.tracking import SHORTEST_FIXATION_MS, is_tracked
-from experiment_protocols.geometry import Geometry
+from experiment_protocols.equipment.geometry import Geometry
 from tests.support import labelled_gaze as lund
 
 SCREEN = Geometry(1280, 1024, 34, 27, 60)

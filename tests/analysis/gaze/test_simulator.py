@@ -6,7 +6,7 @@ import pytest
 from analysis.gaze.aoi import aoi_at
 from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.simulator import PERFECT, TYPICAL, ScanPath, simulate_gaze
-from experiment_protocols.geometry import Box, Geometry
+from experiment_protocols.equipment.geometry import Box, Geometry
 
 SCREEN = Geometry(1280, 1024, 34, 27, 60)
 DEGREE = SCREEN.px_per_degree

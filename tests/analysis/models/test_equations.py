@@ -13,8 +13,8 @@ from analysis.models.deliberation import ZONES
 from analysis.models.equations import P, R, S, T
 from analysis.models.parameters import MODELS, Parameters
 from analysis.models.playing import nearness
-from experiment_protocols.dilemma.payoffs import COOPERATE, DEFECT, Payoffs
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, Payoffs
 
 PAPER = Parameters(epsilon=0.2)
 WEIGHTS, PAYOFFS, BELIEF = np.array([50.0, 40, 30, 20]), np.array([70.0, 66, 12, 10]), 0.6

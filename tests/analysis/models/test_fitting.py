@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
+from analysis.compute.parallel import Pool
 from analysis.models import likelihood
 from analysis.models.candidates import MODEL_2005, RIVALS, SARL, SARL_WITH_LOOKS
 from analysis.models.compiled import as_records
@@ -15,8 +16,7 @@ from analysis.models.playing import play
 from analysis.models.prediction import compare_predictions, predict
 from analysis.models.recovery import Recovery, known_players
 from analysis.models.runs import run_seeds, schedule_for, simulate
-from analysis.parallel import Pool
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 
 STUDY = load_protocol("dilemma").dilemma
 NOISY = MODELS["sarl"].changed({"noise": 0.4})

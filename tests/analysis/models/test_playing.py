@@ -6,16 +6,16 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 
+from analysis.compute.parallel import Pool
 from analysis.models.deliberation import ELSEWHERE, ZONES
 from analysis.models.parameters import MODELS, MOST_LOOKS
 from analysis.models.playing import play
 from analysis.models.runs import run_seeds, schedule_for, simulate, simulate_yoked
 from analysis.models.sweeping import MEASURES, grid_of, sweep
-from analysis.parallel import Pool
-from experiment_protocols.dilemma.match import Match, label_of
-from experiment_protocols.dilemma.payoffs import COOPERATE, MOVE_LETTERS
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.tasks.dilemma.match import Match, label_of
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, MOVE_LETTERS
 from tests.support import plain_sarl
 
 STUDY = load_protocol("dilemma").dilemma

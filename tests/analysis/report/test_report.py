@@ -7,19 +7,19 @@ import pytest
 from PIL import Image
 
 from analysis.gaze.simulator import PERFECT, ScanPath, simulate_gaze
-from analysis.report.blocks import Figure, Heading, Notice, Paragraph, Table
+from analysis.report.blocks import Figure, Heading, Notice, Paragraph, ResultTable
 from analysis.report.writer import report_sections
 from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.headless import headless_session
 from analysis.simulation.person import NO_EFFECTS, Effects
 from analysis.statistics import apa
 from analysis.study import Study
-from analysis.unattended import unattended_session
 from app.cli.main import main
-from experiment_protocols.dilemma.match import Timing
-from experiment_protocols.platformer.log import GameLog
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment, dismiss, enrol
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.tasks.dilemma.match import Timing
+from experiment_protocols.tasks.platformer.log import GameLog
+from participants_db.enrolment.enrol import Enrolment, dismiss, enrol
 from participants_db.store import open_store
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -40,7 +40,7 @@ class Lab:
 
     def person(self, protocol, labels, source=None, answers=None):
         """A real participant who clicks these buttons, having looked at Ts and then Rs before each."""
-        with unattended_session(self.store, Enrolment(protocol, "participant")) as run:
+        with headless_session(self.store, Enrolment(protocol, "participant")) as run:
             match, stops = run.session.new_match(), []
             for onset, label in zip(range(2000, 10**6, 3000), labels, strict=False):
                 run.recorder.decision(match.play(label), Timing(onset, onset + 1000, 0, 0), ())
@@ -68,14 +68,14 @@ class Reading:
         self.titles = [section.title for section in sections]
         self.blocks = [block for section in sections for block in section.blocks]
         self.text = " ".join(block.text for block in self.of(Paragraph | Notice | Heading))
-        cells = [cell for table in self.of(Table) for row in table.rows for cell in row]
+        cells = [cell for table in self.of(ResultTable) for row in table.rows for cell in row]
         assert not re.search(r"\b(nan|inf|NaN)\b", " ".join([self.text, *cells]))
 
     def of(self, kind):
         return [block for block in self.blocks if isinstance(block, kind)]
 
     def table(self, title):
-        return next(table.rows for table in self.of(Table) if table.title.startswith(title))
+        return next(table.rows for table in self.of(ResultTable) if table.title.startswith(title))
 
 
 @pytest.fixture
@@ -219,7 +219,7 @@ def test_a_design_between_participants_gets_tests_between_participants(lab):
 def test_an_unfinished_game_is_no_result(lab):
     [first, *_] = lab.simulate(PLATFORMER, 4)
     whole = Study(lab.store, "simulated").record(first.code).games[0]
-    with unattended_session(lab.store, Enrolment(first.protocol, "simulated")) as run:
+    with headless_session(lab.store, Enrolment(first.protocol, "simulated")) as run:
         run.recorder.game_started(0, 1, whole.game)
         run.recorder.game_progress(1, whole.log)
         run.recorder.game_started(10**6, 2, "RG")
@@ -240,7 +240,7 @@ def test_when_everyone_times_out(lab, play):
 
 def test_each_session_shows_how_well_it_was_recorded(lab):
     wish = Enrolment(lab.protocol(DILEMMA), "participant", station=Station(tracker="gazepoint://lab-pc:4242"))
-    with unattended_session(lab.store, wish) as run:
+    with headless_session(lab.store, wish) as run:
         for attempt, (accuracy, decision) in enumerate([(2.5, "repeat"), (0.4, "accept")], 1):
             run.recorder.event(
                 attempt, "calibration", attempt=attempt, accuracy_deg=accuracy, passed=attempt > 1
@@ -249,7 +249,7 @@ def test_each_session_shows_how_well_it_was_recorded(lab):
         run.recorder.event(3, "paused", cause="focus")
         run.recorder.event(4, "timing", task="platformer", frames=400, missed_frames=1)
     report = lab.read()
-    [table] = [table for table in report.of(Table) if table.title == "Each analysed session"]
+    [table] = [table for table in report.of(ResultTable) if table.title == "Each analysed session"]
     shown = dict(zip(table.header, table.rows[0], strict=True))
     assert [shown[name] for name in ("Accuracy (°)", "Pauses", "Late frames (%)")] == ["0.40", "1", "0.25"]
     assert "nobody made a decision" in report.text
@@ -269,12 +269,12 @@ def test_an_agent_is_set_beside_people_and_not_counted_among_them(lab):
     wish = Enrolment(
         first.protocol, "model", options={"agent": "copycat", "fingerprint": "0", "demonstrations": ""}
     )
-    with unattended_session(lab.store, wish) as run:
+    with headless_session(lab.store, wish) as run:
         run.recorder.game_started(0, 1, game.game)
         run.recorder.game_progress(1, game.log)
     report = lab.read()
     assert "The results cover 6 games." in report.text
-    assert any("copycat" in row for table in report.of(Table) for row in table.rows)
+    assert any("copycat" in row for table in report.of(ResultTable) for row in table.rows)
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(lab):

@@ -8,9 +8,9 @@ import pytest
 from analysis.export.formats import export_study
 from analysis.study import Study, open_study
 from analysis.tables.fingerprints import fingerprint
-from experiment_protocols.dilemma.match import Round, Timing
-from experiment_protocols.platformer.replay import POSITION_GRID
-from participants_db.enrolment import Enrolment, enrol
+from experiment_protocols.tasks.dilemma.match import Round, Timing
+from experiment_protocols.tasks.platformer.replay import POSITION_GRID
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.store import open_store
 from tests.support.awkward_store import (
     OCCUPATIONS,

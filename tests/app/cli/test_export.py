@@ -7,7 +7,7 @@ from analysis.export.formats import FORMATS
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from app.cli.commands import export
 from app.cli.main import main
-from participants_db.enrolment import Enrolment, enrol
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.store import open_store
 from tests.support.awkward_store import protocol_with, shared_store
 

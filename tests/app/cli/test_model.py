@@ -14,7 +14,7 @@ from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import open_study
 from app.cli.commands import model as command
 from app.cli.main import main
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.store import open_store
 from tests.support.awkward_store import shared_store
 from tests.support.cluster import loopback_cluster

@@ -4,7 +4,7 @@ from app.console.gate import Gate
 from app.console.lab import Lab
 from app.console.launcher import Launcher
 from app.console.site import create_app
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.station import Station
 from participants_db.preferences import confirm_station
 from participants_db.store import open_store
 

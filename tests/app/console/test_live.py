@@ -7,12 +7,12 @@ import pytest
 
 from app.console import watch
 from app.console.mirror import game_scene
-from experiment_protocols.dilemma.match import Timing
-from experiment_protocols.platformer.game import Game
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment, enrol
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.tasks.dilemma.match import Timing
+from experiment_protocols.tasks.platformer.game import Game
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.preferences import confirm_station
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session
 from tests.support.console import browser_page, running_console, watching
 from tests.support.display import wait_for, x_display

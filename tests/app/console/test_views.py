@@ -5,10 +5,10 @@ import openpyxl
 import pytest
 
 from app.console.launcher import Launcher
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.preferences import confirmed_station, remember
-from participants_db.recorder import Recorder
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 from tests.support.display import wait_for
@@ -92,7 +92,7 @@ def test_nothing_takes_the_screen_or_the_store_from_a_running_session(send, stor
             send("/enrol", protocol="quick", then="start"),
             send("/sessions/P002/start"),
             send("/sessions/P001/replay"),
-            send("/sessions/P001/erase", code="P001"),
+            send("/data/erase/P001", code="P001"),
             send("/station/check"),
         ]
     assert all("must wait while P003 is running" in reply["error"] for reply in replies)
@@ -103,7 +103,7 @@ def test_dismissals_need_a_fitting_kind_and_a_reason_and_can_be_taken_back(clien
     session = finished(store)
     assert "did come" in send("/sessions/P001/dismiss", dismissal="no_show", reason="")["error"]
     assert "A reason needs" in send("/sessions/P001/dismiss", dismissal="excluded", reason=" ")["error"]
-    assert "Nothing was erased" in send("/sessions/P001/erase", code="P002")["error"]
+    assert "Nothing was erased" in send("/data/erase/P001", code="P002")["error"]
     send("/sessions/P001/dismiss", dismissal="excluded", reason="Slept")
     assert "more to be level" not in client.get("/balance").text
     send("/sessions/P001/reinstate")
@@ -140,6 +140,6 @@ def test_a_video_is_downloaded_and_goes_with_its_person(client, send, store):
     url = send("/sessions/P001/replay", **{"as": "video", "part": "dilemma"})["download"]
     with client.get(url) as video:
         assert video.data[4:8] == b"ftyp"
-    send("/sessions/P001/erase", code="P001")
+    send("/data/erase/P001", code="P001")
     assert client.get(url).status_code == 404
     assert "no participants yet" in send("/data/export", format="csv")["error"]

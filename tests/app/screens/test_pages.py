@@ -15,9 +15,9 @@ from app.screens.prose import Figure, pages_of, text_area
 from app.screens.scene import Label, Panel
 from app.screens.widgets import BACK, bottom_row
 from app.session.sitting import Sitting
-from experiment_protocols.forms import Check, Item
-from experiment_protocols.geometry import Box
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.forms import Check, Item
+from experiment_protocols.protocol.loading import load_protocol
 
 SIZE = 1280, 720
 

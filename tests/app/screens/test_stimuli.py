@@ -9,7 +9,7 @@ from PIL import ImageGrab
 from app.screens.painting import paint
 from app.screens.scene import Label, Panel
 from app.screens.window import Window
-from experiment_protocols.geometry import Box
+from experiment_protocols.equipment.geometry import Box
 
 with Window(0, windowed=False) as window:
     for first in (0, 70, 140):

@@ -13,11 +13,11 @@ from app.cli.main import main
 from app.screens.start_scene import StartScene
 from app.screens.widgets import bottom_row
 from app.session.start_form import StartForm
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment, enrol
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.protocol.loading import load_protocol
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.preferences import confirm_station
-from participants_db.recorder import ask_session
+from participants_db.recording.recorder import ask_session
 from participants_db.records import read_gaze
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store

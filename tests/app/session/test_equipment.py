@@ -3,9 +3,9 @@ import pytest
 from app.session.equipment import reconnected
 from app.trackers.emulators.lines import SocketLine
 from app.trackers.emulators.units import AslUnit
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
-from participants_db.enrolment import Enrolment, enrol
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.protocol.loading import load_protocol
+from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.store import open_store
 from tests.support.trackers import emulating
 

@@ -12,7 +12,7 @@ from app.cli.main import main
 from app.trackers.emulators.eyes import imperfect
 from app.trackers.emulators.lines import PtyLine
 from app.trackers.emulators.units import AslUnit
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.station import Station
 from participants_db.preferences import confirm_station
 from participants_db.store import open_store
 from tests.support.display import x_display

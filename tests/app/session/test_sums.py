@@ -6,7 +6,7 @@ import pytest
 
 from app.session.launch import _sum_up
 from app.session.manager import _rate
-from experiment_protocols.protocol_files import load_protocol
+from experiment_protocols.protocol.loading import load_protocol
 from participants_db.payments import accounts
 from participants_db.store import open_store
 from tests.support.stations import enrolled, pay_up, play

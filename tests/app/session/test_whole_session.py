@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from app.cli.main import main
 from app.screens.start_scene import StartScene
 from app.session.start_form import StartForm
-from experiment_protocols.station import Station
+from experiment_protocols.equipment.station import Station
 from tests.support.display import wait_for, x_display
 from tests.support.lab_session import LabSession
 

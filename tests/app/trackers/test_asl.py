@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.trackers.asl_wire import Decoder, Layout
 from app.trackers.check import check_tracker
+from app.trackers.devices.asl_wire import Decoder, Layout
 from app.trackers.emulators.lines import PtyLine, SocketLine
 from app.trackers.emulators.units import AslUnit
 from app.trackers.spec import parse_spec

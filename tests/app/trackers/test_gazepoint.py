@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from app.clock import Clock
 from app.trackers.check import check_tracker
-from app.trackers.device import Surroundings
+from app.trackers.device import TrackerContext
+from app.trackers.devices.gazepoint import COLUMNS, Decoder, Gazepoint
 from app.trackers.emulators.lines import SocketLine
 from app.trackers.emulators.units import GazepointUnit
-from app.trackers.gazepoint import COLUMNS, Decoder, Gazepoint
 from app.trackers.spec import parse_spec
 from app.trackers.timeline import Timeline
 from experiment_protocols.errors import PlaylabError
@@ -28,7 +28,7 @@ STREAM = (
 
 
 def reading_of(pieces):
-    decoder, device = Decoder(), Gazepoint(parse_spec("gazepoint"), Surroundings(GEOMETRY, Clock()))
+    decoder, device = Decoder(), Gazepoint(parse_spec("gazepoint"), TrackerContext(GEOMETRY, Clock()))
     return device.reading_of([element for piece in pieces for element in decoder.feed(piece)], 0)
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from app.trackers.check import check_tracker
-from app.trackers.iohub_bridge import sample_row
+from app.trackers.devices.iohub_bridge import sample_row
 from app.trackers.spec import parse_spec
 from experiment_protocols.errors import PlaylabError
 from tests.support.display import x_display

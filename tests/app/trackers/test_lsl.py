@@ -11,7 +11,7 @@ import pytest
 
 from app.clock import Clock
 from app.trackers.check import check_tracker
-from app.trackers.lsl_channels import Channel, GazeChannels
+from app.trackers.devices.lsl_channels import Channel, GazeChannels
 from app.trackers.spec import parse_spec
 from experiment_protocols.errors import PlaylabError
 from tests.support.trackers import GEOMETRY, run_in_private_network, tracking, wait_until

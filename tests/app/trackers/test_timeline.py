@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.trackers.timeline import CountedTimeline, Reading, Timeline, UncountedTimeline, strictly_rising
-from experiment_protocols.gaze import blank_samples
+from experiment_protocols.equipment.gaze import blank_samples
 
 PERIOD = 1000 / 60
 

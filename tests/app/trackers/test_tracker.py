@@ -4,14 +4,14 @@ import numpy as np
 
 from app.clock import Clock
 from app.trackers.check import Recording, running
-from app.trackers.device import Surroundings
+from app.trackers.device import TrackerContext
 from app.trackers.mapping import Mapping
 from app.trackers.spec import parse_spec
 from tests.support.trackers import GEOMETRY, tracking, wait_until
 
 
 def following(pointer, recording):
-    return running(parse_spec("mouse"), Surroundings(GEOMETRY, Clock(), pointer), recording)
+    return running(parse_spec("mouse"), TrackerContext(GEOMETRY, Clock(), pointer), recording)
 
 
 def test_no_tracker_is_ready_and_records_nothing():

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_protocols.dilemma.layout import PAYOFF_AOIS, lay_out, payoff_in
-from experiment_protocols.dilemma.match import Match
-from experiment_protocols.dilemma.opponents import respond
-from experiment_protocols.dilemma.payoffs import Payoffs, generate_games, matrices_with_index
+from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol_files import load_protocol
-from experiment_protocols.station import Station
+from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, lay_out, payoff_in
+from experiment_protocols.tasks.dilemma.match import Match
+from experiment_protocols.tasks.dilemma.opponents import respond
+from experiment_protocols.tasks.dilemma.payoffs import Payoffs, generate_games, matrices_with_index
 
 SETTINGS = load_protocol("full").dilemma
 INDICES = (0.1, 0.3, 0.5, 0.7, 0.9)

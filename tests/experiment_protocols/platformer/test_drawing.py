@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.drawing import draw_level, scene_of
-from experiment_protocols.platformer.levels import TILE, parse_level
-from experiment_protocols.platformer.versions import Version, rgb
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.drawing import draw_level, scene_of
+from experiment_protocols.tasks.platformer.levels import TILE, parse_level
+from experiment_protocols.tasks.platformer.versions import Version, rgb
 from tests.support.platformer import CASTLE, ORIGINAL, PLAYGROUND, VERSIONS, play_live
 
 THESIS_COLOURS = {

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer.levels import parse_level
-from experiment_protocols.platformer.versions import Version
+from experiment_protocols.tasks.platformer.levels import parse_level
+from experiment_protocols.tasks.platformer.versions import Version
 from tests.support.platformer import CASTLE
 
 CLEAN = "......\n#S.E.P\n##^###\n"
@@ -94,6 +94,6 @@ def test_a_version_that_cannot_be_meant_is_refused(settings, message):
     ("modules", "heavy"), [(["levels", "versions"], "numpy"), (["game", "drawing"], "numba")]
 )
 def test_imports_stay_light(modules, heavy):
-    imports = "; ".join(f"import experiment_protocols.platformer.{module}" for module in modules)
+    imports = "; ".join(f"import experiment_protocols.tasks.platformer.{module}" for module in modules)
     check = f"{imports}; import sys; sys.exit({heavy!r} in sys.modules or 'pygame' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.levels import STONE, TILE, parse_level
-from experiment_protocols.platformer.physics import DOWN, JUMP, LEFT, RIGHT, UP
-from experiment_protocols.platformer.terrain import BODY_HEIGHT, BODY_WIDTH, terrain_of
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.levels import STONE, TILE, parse_level
+from experiment_protocols.tasks.platformer.physics import DOWN, JUMP, LEFT, RIGHT, UP
+from experiment_protocols.tasks.platformer.terrain import BODY_HEIGHT, BODY_WIDTH, terrain_of
 from tests.support.platformer import PLAYGROUND
 
 

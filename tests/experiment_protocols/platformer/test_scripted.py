@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
-from experiment_protocols.platformer.levels import parse_level
-from experiment_protocols.platformer.replay import first_mismatch, replay_game
-from experiment_protocols.platformer.routes import direct_run
-from experiment_protocols.platformer.scripted import log_of_buttons, play_scripted
+from experiment_protocols.tasks.platformer.levels import parse_level
+from experiment_protocols.tasks.platformer.replay import first_mismatch, replay_game
+from experiment_protocols.tasks.platformer.routes import direct_run
+from experiment_protocols.tasks.platformer.scripted import log_of_buttons, play_scripted
 from tests.support.platformer import CASTLE, ORIGINAL, PLAYGROUND, VERSIONS, keys_of, play_live
 
 

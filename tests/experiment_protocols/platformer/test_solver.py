@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.platformer import physics, solver
-from experiment_protocols.platformer.levels import Cell, Level, parse_level
-from experiment_protocols.platformer.replay import replay_game
-from experiment_protocols.platformer.scripted import log_of_buttons
-from experiment_protocols.platformer.solver import check_level, solve
-from experiment_protocols.platformer.terrain import terrain_of
+from experiment_protocols.tasks.platformer import physics, solver
+from experiment_protocols.tasks.platformer.levels import Cell, Level, parse_level
+from experiment_protocols.tasks.platformer.replay import replay_game
+from experiment_protocols.tasks.platformer.scripted import log_of_buttons
+from experiment_protocols.tasks.platformer.solver import check_level, solve
+from experiment_protocols.tasks.platformer.terrain import terrain_of
 from tests.support.platformer import CASTLE, ORIGINAL, VERSIONS, keys_of, play_live
 
 

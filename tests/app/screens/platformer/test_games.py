@@ -10,9 +10,9 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
-from experiment_protocols.platformer import physics
-from experiment_protocols.platformer.drawing import scene_of
-from experiment_protocols.platformer.replay import first_mismatch, replay_game
+from experiment_protocols.tasks.platformer import physics
+from experiment_protocols.tasks.platformer.drawing import scene_of
+from experiment_protocols.tasks.platformer.replay import first_mismatch, replay_game
 from tests.support.display import wait_for, x_display
 from tests.support.platformer_session import first_game
 

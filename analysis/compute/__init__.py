@@ -1,0 +1,1 @@
+"""Long computations: progress bars, and work spread over cores or a cluster."""

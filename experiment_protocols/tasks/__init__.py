@@ -1,0 +1,1 @@
+"""The built-in tasks' settings and rules, a folder for each."""

@@ -1,0 +1,1 @@
+"""Giving a session its code and its place in the counterbalancing."""

@@ -1,0 +1,112 @@
+"""Adding a session, with its counterbalancing slot, and handing the slot back."""
+
+import secrets
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Integer, cast, func, insert, select, update
+
+from experiment_protocols.codes import clean_code, code_key
+from experiment_protocols.equipment.station import Station
+from experiment_protocols.errors import PlaylabError
+from experiment_protocols.protocol.counterbalance import cell_for_slot
+from experiment_protocols.protocol.resolved import RULES_VERSION, Protocol
+from participants_db.enrolment.retired_codes import highest_erased_number
+from participants_db.schema.recordings import sessions
+from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
+from participants_db.store import Store
+
+CODE_PREFIXES = {"participant": "P", "pilot": "PILOT", "simulated": "SIM", "model": "MODEL"}
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    protocol: Protocol
+    kind: Kind
+    station: Station = field(default_factory=Station)
+    code: str | None = None  # None takes the next free one for the kind
+    seed: int | None = None  # None draws one
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+class CodeTaken(PlaylabError):
+    def __init__(self, session: Session) -> None:
+        remedy = f"Continue it with `playlab resume {session.code}`, or use" if session.resumable else "Use"
+        status = session.status.replace("_", " ")
+        super().__init__(f"The code {session.code} is taken ({status}). {remedy} another code.")
+        self.session = session
+
+
+def utc_now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def enrol(store: Store, wish: Enrolment) -> Session:
+    """The code is checked and the slot taken in one transaction, so two starts never share either."""
+    protocol, station, design = wish.protocol, wish.station, wish.protocol.design()
+    with store.writing() as connection:
+        code = _free_code(connection, wish.kind, station) if wish.code is None else clean_code(wish.code)
+        taken = connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code)))
+        if not taken:
+            counter = {"kind": wish.kind, "design": design, "station_number": station.number}
+            slot = _free_slot(connection, counter)
+            row = counter | {
+                "uid": uuid.uuid4().hex,
+                "code": code,
+                "code_key": code_key(code),
+                "status": "enrolled",
+                "enrolled_at": utc_now(),
+                "protocol_name": protocol.name,
+                "protocol": protocol.model_dump_json(),
+                "rules_version": RULES_VERSION,
+                "seed": secrets.randbits(53) if wish.seed is None else wish.seed,
+                "slot": slot,
+                "cell": cell_for_slot(slot, len(protocol.cells()), station.number, station.stations),
+                "station": station.model_dump(),
+                "options": wish.options,
+            }
+            connection.execute(insert(sessions), row)
+    session = find_session(store, code)
+    if taken:
+        raise CodeTaken(session)
+    return session
+
+
+def refuse_taken_code(store: Store, code: str | None) -> None:
+    """Spares the experimenter the wait for windows and devices; `enrol` has the last word."""
+    if code and (session := session_or_none(store, code)):
+        raise CodeTaken(session)
+
+
+def next_code(store: Store, kind: Kind, station: Station) -> str:
+    with store.reading() as connection:
+        return _free_code(connection, kind, station)
+
+
+def dismiss(store: Store, session: Session, dismissal: Dismissal, reason: str) -> None:
+    """Marks a no-show, drop-out or exclusion. The data stays, and the next person gets this order."""
+    if find_session(store, session.code).progress == "running":
+        raise PlaylabError(f"The session {session.code} is running. Stop it first.")
+    with store.writing() as connection:
+        change = update(sessions).values(slot=None, dismissal=dismissal, dismissal_reason=reason)
+        connection.execute(change.where(sessions.c.id == session.id))
+
+
+def _free_code(connection: Connection, kind: Kind, station: Station) -> str:
+    """In a lab of several stations the code holds the station's number, so that merged codes differ."""
+    prefix = CODE_PREFIXES[kind] + (f"{station.number}-" if station.stations > 1 else "")
+    key = code_key(prefix)
+    number = cast(func.substr(sessions.c.code_key, len(key) + 1), Integer)
+    highest = connection.scalar(select(func.max(number)).where(sessions.c.code_key.startswith(key))) or 0
+    return f"{prefix}{max(highest, highest_erased_number(connection, key)) + 1:03d}"
+
+
+def _free_slot(connection: Connection, counter: dict[str, Any]) -> int:
+    """The lowest that nobody holds."""
+    slot = sessions.c.slot
+    held, highest = connection.execute(select(func.count(slot), func.max(slot)).filter_by(**counter)).one()
+    if highest is None or held == highest + 1:
+        return held
+    return min(set(range(highest)).difference(connection.scalars(select(slot).filter_by(**counter))))

@@ -1,0 +1,1 @@
+"""Gathering several stores into one."""

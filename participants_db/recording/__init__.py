@@ -1,0 +1,1 @@
+"""Writing a session's events as they happen, and following them from another process."""
