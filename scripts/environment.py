@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import io
+import json
 import os
 import shutil
 import signal
@@ -12,6 +14,9 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = CHECKOUT / ".venv"
+FINISHED_STEPS = ENVIRONMENT / "playlab-set-up.txt"
+TOOLS = CHECKOUT / ".tools"
+LAB_PACKAGES = TOOLS / "lab-packages.txt"  # not in the environment, which may be made anew
 CONSTRAINTS = Path("scripts", "constraints.txt")
 WINDOW_LIBRARIES = [
     "libgl1",
@@ -33,37 +38,43 @@ def program(name: str, environment: Path = ENVIRONMENT) -> str:
 
 
 def set_up(extras: list[str], system_packages: list[str]) -> None:
-    """Once done, this takes no time and needs no network."""
-    inputs = b"".join((CHECKOUT / name).read_bytes() for name in ("setup.cfg", "pyproject.toml", CONSTRAINTS))
-    digest = hashlib.sha256(inputs + str(CHECKOUT).encode()).hexdigest()
-    wanted = {f"{digest} {part}" for part in ["playlab", *extras, *system_packages]}
-    receipt = ENVIRONMENT / "playlab-set-up.txt"
-    has_python = shutil.which(program("python"))  # it goes when the Python that it points to is removed
-    done = set(receipt.read_text(encoding="utf-8").splitlines()) if has_python and receipt.exists() else set()
-    if wanted <= done:
-        return
-    needs_uv = not (shutil.which("uv") or shutil.which(program("uv", CHECKOUT / ".tools")))
-    if not install_system_packages(system_packages + (_venv_package() if needs_uv else [])):
-        wanted = set()  # so that the next start tries again
-    uv = _fetch_uv() if needs_uv else shutil.which("uv") or program("uv", CHECKOUT / ".tools")
-    print(
-        f"Installing Playlab and its libraries in {ENVIRONMENT}. The first time takes some minutes.",
-        flush=True,
-    )
-    if not has_python:
-        _run(uv, "venv", "--quiet", "--clear", "--python", "3.11", str(ENVIRONMENT))
-    options = [
-        "--quiet",
-        "--compile-bytecode",
-        "--python",
-        ENVIRONMENT.name,
-        "--constraint",
-        str(CONSTRAINTS),
-    ]
-    _run(uv, "pip", "install", *options, "--editable", f".[{','.join(extras)}]")
-    receipt.write_text(
-        "\n".join(sorted(wanted | {line for line in done if digest in line})), encoding="utf-8"
-    )
+    """Once done, this takes no time and needs no network. It keeps the lab's own packages installed."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows is in a code page, which may lack a letter of a path.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    _install_playlab(extras, system_packages)
+    for folder in _lab_packages():
+        if not _install_editable(folder):
+            print(
+                f"The package in {folder} is missing or cannot be installed, so its tasks may not run. "
+                f'Fix it, or run this script with --uninstall "{folder}".',
+                flush=True,
+            )
+
+
+def install_lab_package(folder: Path) -> None:
+    """Installs a lab's own package, editable, now and at every later set-up."""
+    folder = folder.resolve()
+    if not _build_files(folder):
+        sys.exit(f"There is no pyproject.toml in {folder}. Give --install the folder that holds that file.")
+    if not _install_editable(folder):
+        sys.exit(f"The package in {folder} could not be installed. Fix the error above, then try again.")
+    _save_lab_packages({*_lab_packages(), folder})
+    print(f"The package in {folder} is installed.", flush=True)
+
+
+def uninstall_lab_package(folder: Path) -> None:
+    folder, known = folder.resolve(), _lab_packages()
+    if folder not in known:
+        listed = ", ".join(map(str, known)) or "none"
+        sys.exit(f"No package was installed from {folder}. The lab's own packages: {listed}.")
+    listing = [_uv(), "pip", "list", "--quiet", "--editable", "--format=json", "--python", str(ENVIRONMENT)]
+    for package in json.loads(subprocess.check_output(listing)):
+        if Path(package["editable_project_location"]) == folder != CHECKOUT:
+            _run(_uv(), "pip", "uninstall", "--quiet", "--python", ENVIRONMENT.name, package["name"])
+    _save_lab_packages(set(known) - {folder})
+    _save_steps({step for step in _finished_steps() if not step.startswith(f"{folder} ")})
+    print(f"The package from {folder} is uninstalled. Its files and its stored trials are kept.", flush=True)
 
 
 def install_system_packages(names: list[str]) -> bool:
@@ -85,13 +96,91 @@ def install_system_packages(names: list[str]) -> bool:
 
 def hand_over(*command: str, folder: Path | None = None) -> None:
     """Becomes the command, so that signals and the exit status are its own."""
-    sys.stdout.flush()
+    print(end="", flush=True)  # under pythonw there is no sys.stdout, which only print allows for
     if folder:
         os.chdir(folder)
     if sys.platform == "win32":  # there, exec would return to the prompt at once
         signal.signal(signal.SIGINT, lambda *_: None)  # or Ctrl+C would kill the command before it has saved
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
+
+
+def _install_playlab(extras: list[str], system_packages: list[str]) -> None:
+    wanted = {"playlab", *extras, *system_packages}
+    if wanted <= _finished_steps():
+        return
+    needs_uv = not shutil.which(_uv())
+    if not install_system_packages(system_packages + (_venv_package() if needs_uv else [])):
+        wanted = set()  # so that the next start tries again
+    if needs_uv:
+        _fetch_uv()
+    print(
+        f"Installing Playlab and its libraries in {ENVIRONMENT}. The first time takes some minutes.",
+        flush=True,
+    )
+    done = _finished_steps()
+    if not shutil.which(program("python")):
+        _run(_uv(), "venv", "--quiet", "--clear", "--python", "3.11", str(ENVIRONMENT))
+    _run(*_pip_install(), "--editable", f".[{','.join(extras)}]")
+    _save_steps(done | wanted)
+
+
+def _install_editable(folder: Path) -> bool:
+    """Installs again whenever the package's build files change, since they list its tasks."""
+    files = _build_files(folder)
+    step = f"{folder} {_digest(files)}"
+    if files and step not in _finished_steps():
+        print(f"Installing the package in {folder}.", flush=True)
+        # With this checkout named too, a dependency on `playlab` is never looked for on PyPI.
+        if subprocess.call([*_pip_install(), "--editable", ".", "--editable", str(folder)], cwd=CHECKOUT):
+            return False
+        _save_steps({old for old in _finished_steps() if not old.startswith(f"{folder} ")} | {step})
+    return bool(files)
+
+
+def _pip_install() -> list[str]:
+    options = ["--quiet", "--compile-bytecode", "--python", ENVIRONMENT.name]
+    return [_uv(), "pip", "install", *options, "--constraint", str(CONSTRAINTS)]
+
+
+def _build_files(folder: Path) -> list[Path]:
+    return [
+        folder / name for name in ("pyproject.toml", "setup.cfg", "setup.py") if (folder / name).is_file()
+    ]
+
+
+def _digest(files: list[Path]) -> str:
+    return hashlib.sha256(b"".join(os.fsencode(file) + file.read_bytes() for file in files)).hexdigest()
+
+
+def _step_prefix() -> str:
+    return _digest([*_build_files(CHECKOUT), CHECKOUT / CONSTRAINTS]) + " "
+
+
+def _finished_steps() -> set[str]:
+    """What has been installed since the checkout last moved or changed its dependencies."""
+    # The environment's Python goes when the one that it points to is removed.
+    if not (shutil.which(program("python")) and FINISHED_STEPS.exists()):
+        return set()
+    prefix, lines = _step_prefix(), FINISHED_STEPS.read_text(encoding="utf-8").splitlines()
+    return {line[len(prefix) :] for line in lines if line.startswith(prefix)}
+
+
+def _save_steps(steps: set[str]) -> None:
+    prefix = _step_prefix()
+    FINISHED_STEPS.write_text("\n".join(prefix + step for step in sorted(steps)), encoding="utf-8")
+
+
+def _lab_packages() -> list[Path]:
+    lines = LAB_PACKAGES.read_text(encoding="utf-8").splitlines() if LAB_PACKAGES.exists() else []
+    return [CHECKOUT / line for line in lines if line]
+
+
+def _save_lab_packages(folders: set[Path]) -> None:
+    """A folder inside the checkout is kept relative to it, so that the two can move together."""
+    paths = [folder.relative_to(CHECKOUT) if CHECKOUT in folder.parents else folder for folder in folders]
+    TOOLS.mkdir(exist_ok=True)
+    LAB_PACKAGES.write_text("".join(f"{path}\n" for path in sorted(paths)), encoding="utf-8")
 
 
 def _is_installed(package: str) -> bool:
@@ -104,12 +193,14 @@ def _venv_package() -> list[str]:
     return ["python3-venv"] if sys.base_prefix == "/usr" else []
 
 
-def _fetch_uv() -> str:
-    tools = CHECKOUT / ".tools"
-    print(f"Fetching uv, the Python installer, into {tools}.", flush=True)
-    _run(sys.executable, "-m", "venv", str(tools))
-    _run(program("python", tools), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    return program("uv", tools)
+def _uv() -> str:
+    return shutil.which("uv") or program("uv", TOOLS)
+
+
+def _fetch_uv() -> None:
+    print(f"Fetching uv, the Python installer, into {TOOLS}.", flush=True)
+    _run(sys.executable, "-m", "venv", str(TOOLS))
+    _run(program("python", TOOLS), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
 
 
 def _run(*command: str) -> None:
