@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,8 @@ class TrackerContext:
     clock: Clock
     pointer: Pointer = lambda: None
     screen: int = 0  # as PsychoPy numbers them
+    # How the paths of the device's own files begin, such as an EDF file's. None keeps no such file.
+    files: Path | None = None
 
 
 class Device(ABC):

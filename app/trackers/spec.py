@@ -2,18 +2,29 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from experiment_protocols.errors import PlaylabError
 
-FORMS = "none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME"
-OPTIONS = {
-    "none": (),
-    "mouse": (),
-    "asl": ("baud", "layout", "scale", "width", "height"),
-    "gazepoint": (),
-    "lsl": ("x", "y", "unit", "origin", "confidence"),
-    "iohub": ("config",),
+
+class TrackerKind(NamedTuple):
+    """One entry of a menu of trackers."""
+
+    caption: str
+    example: str  # a whole spec with an example address, as `parse_spec` takes it
+    options: tuple[str, ...] = ()
+
+
+TRACKER_KINDS = {
+    "none": TrackerKind("None", "none"),
+    "mouse": TrackerKind("Mouse", "mouse"),
+    "asl": TrackerKind("ASL", "asl:COM3", ("baud", "layout", "scale", "width", "height")),
+    "gazepoint": TrackerKind("Gazepoint", "gazepoint://127.0.0.1:4242"),
+    "iohub": TrackerKind("EyeLink", "iohub:eyelink", ("config",)),
+    "lsl": TrackerKind("LSL", "lsl:NAME", ("x", "y", "unit", "origin", "confidence")),
 }
+FORMS = "none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME"
+OPTIONS = {name: kind.options for name, kind in TRACKER_KINDS.items()}
 
 
 @dataclass(frozen=True)

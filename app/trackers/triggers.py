@@ -9,7 +9,7 @@ from app.trackers.ports import open_port
 from app.trackers.tracker import Sink
 from experiment_protocols.errors import PlaylabError
 
-CODES = {"onset": 1, "choice": 2, "feedback": 3}
+CODES = {"onset": 1, "choice": 2, "feedback": 3, "fixation": 4, "start": 5, "end": 6}
 BAUD = 115_200
 PULSE_S = 0.010
 REST_S = 0.004  # so that a recorder sees 0 between two codes
