@@ -13,9 +13,9 @@ from analysis.gaze.eyes import Eye, mean_of_eyes
 from analysis.gaze.tracking import Floats, usual_step_ms
 from experiment_protocols.equipment.gaze import Samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.cells import Table
+from experiment_protocols.files.cells import InputTable
 from experiment_protocols.files.tables import read_table
-from experiment_protocols.files.text import read_start, read_text
+from experiment_protocols.files.text import open_bytes, read_text
 
 MAX_MB = 1000
 HEAD_BYTES = 2**16
@@ -94,7 +94,8 @@ def read_gaze(path: Path, screen_px: ScreenSize | None = None) -> Samples:
 
 def _head(path: Path) -> str:
     """Enough of the start to tell the format. The names sought are ASCII, so the encoding does not matter."""
-    return read_start(path, HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+    with open_bytes(path) as file:
+        return file.read(HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
 
 def _layout_named_in(head: str) -> Layout | None:
@@ -129,7 +130,7 @@ def _read_columns(path: Path, layout: Layout, screen_px: ScreenSize | None) -> t
     return samples, table.lines[rows]
 
 
-def _read_time(table: Table, layout: Layout) -> Floats:
+def _read_time(table: InputTable, layout: Layout) -> Floats:
     """In milliseconds, from the finest column that agrees with the coarsest."""
     clocks = [
         table.numbers(name).clip(-1e30, 1e30) * unit
@@ -144,7 +145,7 @@ def _read_time(table: Table, layout: Layout) -> Floats:
     return time if layout is GAZE_TABLE else time.round(4)
 
 
-def _read_eye(table: Table, layout: Layout, columns: EyeColumns) -> tuple[Eye, np.ndarray]:
+def _read_eye(table: InputTable, layout: Layout, columns: EyeColumns) -> tuple[Eye, np.ndarray]:
     """The eye, and which rows are samples: a row without a validity code is an event."""
     x, y = table.numbers(columns.x), table.numbers(columns.y)
     pupil = table.numbers(columns.pupil) if columns.pupil in table else np.full(len(table), np.nan)

@@ -1,6 +1,7 @@
 """The cells of a user's table: text as it was typed, and numbers on request."""
 
-from dataclasses import dataclass
+import contextlib
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -53,19 +54,34 @@ def _only_readable_with(cells: pa.Array, mark: str) -> int | None:
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
+    """Columns of a table that a user brought, under the names that the caller asked for."""
+
     path: Path
     cells: dict[str, pa.Array]
     lines: np.ndarray
     """Each row's line in the file, from 1."""
     separator: str
     """Empty for a workbook."""
+    first_cells: pa.Array
+    """The file's first column, whether or not it was asked for."""
+    header: list[str]
+    """Every column's name as the file has it. An unnamed first column is `row.names`, as in R."""
+    left_out: list[str] = field(default_factory=list)
+    """Sentences for the user: the rows and columns left out, and the encoding if it is not Unicode."""
+    decimal_marks: set[str] = field(default_factory=set)
+    """Those that the file's numbers have shown so far. The parts of one file share the set."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
+
+    def take(self, rows: np.ndarray) -> "InputTable":
+        """The table of these rows alone (counted from 0)."""
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[rows], first_cells=self.first_cells.take(rows))
 
     def error(self, row: int, message: str) -> PlaylabError:
         """An error that names the file and the line of a row (counted from 0)."""
@@ -81,30 +97,34 @@ class Table:
         """For checking a limit before the cells become Python's strings."""
         return pc.sum(pc.not_equal(self.cells[column].unique(), "")).as_py()
 
-    def numbers(self, column: str, allow_missing: bool = True) -> np.ndarray:
-        """Finite floats, with NaN where a cell is missing."""
-        values = self._parse(column).to_numpy(zero_copy_only=False, writable=True)
+    def numbers(self, column: str, allow_missing: bool = True, thousands: bool = True) -> np.ndarray:
+        """Finite floats, with NaN where a cell is missing.
+
+        Without `thousands`, the file comes from a program that never groups digits, so `1,234` is a fraction.
+        """
+        values = self._parse(column, thousands).to_numpy(zero_copy_only=False, writable=True)
         if np.isinf(values).any():
             raise self._bad_cell(column, int(np.isinf(values).argmax()), "which is not a finite number.")
         if not allow_missing and np.isnan(values).any():
             raise self.error(int(np.isnan(values).argmax()), f"{column} has no value. Fill in a number.")
         return values
 
-    def _parse(self, column: str) -> pa.Array:
+    def _parse(self, column: str, thousands: bool) -> pa.Array:
         cells = self.cells[column]
-        if self.separator in (",", "") or _only_readable_with(cells[:1000], ".") is not None:
-            try:
-                return pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
-            except pa.ArrowInvalid:
-                pass
+        if _only_readable_with(cells[:100], ".") is not None:
+            self.decimal_marks.add(".")
+        if not thousands or self.separator in (",", "") or self.decimal_marks == {"."}:
+            with contextlib.suppress(pa.ArrowInvalid):
+                pointed = cells if thousands else pc.replace_substring(cells, ",", ".")
+                return pc.cast(pc.if_else(pc.equal(cells, ""), None, pointed), pa.float64())
         cells = _plain(cells)
-        mark = self._decimal_mark(column, cells)
+        mark = self._decimal_mark(column, cells, thousands)
         if (row := _first(pc.invert(pc.match_substring_regex(cells, _number(mark))))) is not None:
             raise self._bad_cell(column, row, "which is not a number. Correct it, or leave the cell empty.")
         ungrouped = pc.replace_substring(cells, "," if mark == "." else ".", "")
         return pc.cast(pc.replace_substring(ungrouped, ",", "."), pa.float64())
 
-    def _decimal_mark(self, column: str, cells: pa.Array) -> str:
+    def _decimal_mark(self, column: str, cells: pa.Array, thousands: bool) -> str:
         """`1,234` and `1.234` can each be read two ways, so other cells must show which is meant."""
         point, comma = (_only_readable_with(cells, mark) for mark in ".,")
         if point is not None and comma is not None:
@@ -113,7 +133,9 @@ class Table:
                 column, max(point, comma), f"but {earlier!r} above has another decimal mark. Use only one."
             )
         if point is not None or comma is not None:
-            return "." if comma is None else ","
+            mark = "." if comma is None else ","
+            self.decimal_marks.add(mark)
+            return mark
         row = _first(pc.match_substring_regex(cells, r"^[+-]?[\d.,]+[.,]\d{3}$"))
         if row is None:
             return "."
@@ -122,10 +144,13 @@ class Table:
                 return mark
         others = [_plain(other) for name, other in self.cells.items() if name != column]
         marks = [
-            mark for mark in ".," if any(_only_readable_with(other, mark) is not None for other in others)
+            mark
+            for mark in ".,"
+            if mark in self.decimal_marks
+            or any(_only_readable_with(each, mark) is not None for each in others)
         ]
         typed = "," if _first(pc.match_substring(cells, ",")) is not None else "."
-        if marks == [typed] or (typed == "." and not marks and self.separator != ";"):
+        if not thousands or marks == [typed] or (typed == "." and not marks and self.separator != ";"):
             return typed
         if typed == "." and self.separator in (",", ""):
             return typed
@@ -137,3 +162,6 @@ class Table:
 
     def _bad_cell(self, column: str, row: int, remark: str) -> PlaylabError:
         return self.error(row, f"{column} is {self.cells[column][row].as_py()[:40]!r}, {remark}")
+
+
+Table = InputTable  # until its two callers use the new name

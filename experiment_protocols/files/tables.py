@@ -4,263 +4,284 @@ import csv
 import io
 import itertools
 import re
-import zipfile
-import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-import python_calamine
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.cells import Table
-from experiment_protocols.files.text import MEGABYTE, decode, read_bytes, too_large
+from experiment_protocols.files.cells import MISSING, InputTable
+from experiment_protocols.files.header import Column, column_places, find_headers
+from experiment_protocols.files.summaries import closing_rows
+from experiment_protocols.files.text import CODE_PAGES, TextFile, too_large
+from experiment_protocols.files.workbooks import is_workbook, read_sheets
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 LINES_PER_MB = 50_000
 HEADER_SEARCH_LINES = 200
-MAX_COLUMNS = 5_000
-MAX_WORKBOOK_CELLS = 10_000_000
+BATCH_CELLS = 60_000
+MOST_NAMED = 100
 SEPARATORS = "\t;,| "
-PADDING = " \t\n\0\xa0\u202f\u3000\u200b\ufeff"
-FOOTER = re.compile(r"(grand total|totals?|sum|mean|average|median|sd|min|max):?|```", re.IGNORECASE)
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PADDING = " \t\n\0\x1a\xa0\u202f\u3000\u200b\ufeff"
+CODE_FENCE = "```"  # ends a table that was copied from a chat
+ROW_NAMES = "row.names"  # what R calls that column
 
-Column = str | tuple[str, ...]
-"""A column's name, or its name followed by the other names it may go by."""
-NumberedRows = Iterable[tuple[int, Sequence[str]]]
-
-
-@dataclass(frozen=True)
-class _Header:
-    line: int
-    cells: Sequence[str]
-    places: dict[str, int]
-
-    @property
-    def gathered(self) -> list[int]:
-        """The wanted columns, after the first one, which shows whether a row is a footer."""
-        return [0, *self.places.values()]
+Rows = list[list[str]]
+Batch = tuple[Rows, np.ndarray]
+"""Rows, and the line on which each begins."""
 
 
 def read_table(
     path: Path | str, columns: Sequence[Column], optional: Sequence[Column] = (), max_mb: int = 50
-) -> Table:
-    """The named columns, as text. Names match whatever their letter case, spaces, hyphens and underscores."""
-    path = Path(path)
-    data = read_bytes(path, max_mb)
-    try:
-        if data.startswith(WORKBOOK_SIGNATURES):
-            _check_workbook_size(path, data, max_mb)
-            return _read_workbook(path, data, columns, optional)
-        text = decode(path, data)
-        _check_lines(path, text, max_mb)
-        return _read_delimited(path, text, columns, optional)
-    except (csv.Error, zipfile.BadZipFile, zlib.error, python_calamine.CalamineError) as error:
-        raise PlaylabError(f"{path} is not a readable table ({error}). Save it again as CSV.") from None
+) -> InputTable:
+    """The named columns, as text. The caller shows the user the result's `left_out`.
 
-
-def _check_lines(path: Path, text: str, max_mb: int) -> None:
-    if text.count("\n") > max_mb * LINES_PER_MB:
-        raise too_large(path, f"{max_mb * LINES_PER_MB:,} lines")
-    if any(text.find("\n", end - MEGABYTE, end) < 0 for end in range(MEGABYTE, len(text), MEGABYTE)):
-        raise too_large(path, "1 MB in a line")
-
-
-def _check_workbook_size(path: Path, data: bytes, max_mb: int) -> None:
-    """A small archive can unpack to a huge sheet, and one stray far cell makes the reader fill the gap."""
-    if not data.startswith(WORKBOOK_SIGNATURES[0]):
-        return
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(member.file_size for member in archive.infolist()) > 4 * max_mb * MEGABYTE:
-        raise too_large(path, f"{4 * max_mb} MB once unpacked")
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            filled = re.findall(rb'c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>', archive.read(name))
-            widths = (
-                sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
-                for letters in {letters for letters, _ in filled}
-            )
-            if filled and max(widths) * max(int(row) for _, row in filled) > MAX_WORKBOOK_CELLS:
-                raise too_large(path, f"{MAX_WORKBOOK_CELLS:,} cells in a sheet")
-
-
-def _read_workbook(path: Path, data: bytes, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
-    book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = {
-        name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in book.sheet_names
-    }
-    tops = {name: rows[:HEADER_SEARCH_LINES] for name, rows in sheets.items()}
-    headers = _find_headers(path, tops, columns, optional)
-    if len(headers) > 1:
-        raise PlaylabError(
-            f"{path} has the table on several sheets ({', '.join(headers)}). Keep one, or save one as CSV."
-        )
-    [(name, header)] = headers.items()
-    return _table(path, header, "", *_gather(path, header, sheets[name][header.line :]))
-
-
-def _sheet_rows(sheet: python_calamine.CalamineSheet) -> list[tuple[int, list[str]]]:
-    rows = sheet.to_python(skip_empty_area=False)
-    return [(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return str(cell)
-
-
-def _read_delimited(path: Path, text: str, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
-    top = text[:MEGABYTE].split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
-    # Line by line, so that a stray quote in a title cannot swallow the header.
-    tops = {
-        separator: [(number, _split(line, separator)) for number, line in enumerate(top, 1)]
-        for separator in SEPARATORS
-    }
-    headers = _find_headers(path, tops, columns, optional)
-    separator, header = min(headers.items(), key=lambda found: (len(found[1].cells) == 1, found[0] == " "))
-    body = text[sum(len(line) + 1 for line in top[: header.line]) :]
-    gathered = _gather_regular(header, body, separator) or _gather(
-        path, header, _numbered_rows(path, body, separator, header.line)
+    Names match whatever their letter case, spaces, dots, hyphens and underscores.
+    """
+    file = TableFile(Path(path), max_mb)
+    parts = list(file.parts(columns, optional))
+    table = replace(
+        parts[0],
+        cells={name: pa.concat_arrays([part.cells[name] for part in parts]) for name in parts[0].cells},
+        first_cells=pa.concat_arrays([part.first_cells for part in parts]),
+        lines=np.concatenate([part.lines for part in parts]),
     )
-    return _table(path, header, separator, *gathered)
+    summaries, data = closing_rows(table, table.first_cells)
+    for rows, remark in (
+        (summaries, "Left out as a summary of the rows above"),
+        (data, "Read as data, though named like a summary"),
+    ):
+        if rows:
+            named = (f"line {table.lines[row]} ({table.first_cells[row]})" for row in rows)
+            file.remarks.append(f"{remark}: {', '.join(named)}.")
+    if summaries:
+        table = table.take(np.arange(summaries[0]))
+    return replace(table, left_out=file.left_out())
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+class TableFile:
+    """A table that is read once, in parts, so that a large one is never held whole.
 
+    `top_rows` holds its first rows under each separator, or on each sheet. `numbers_only` is `TextFile`'s.
+    """
 
-def _numbered_rows(
-    path: Path, body: str, separator: str, lines_above: int
-) -> Iterator[tuple[int, list[str]]]:
-    # The reader ends an open quote silently at the end of the text, so a marker after the text shows one.
-    lines = itertools.chain(io.StringIO(body), ["\0"])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = lines_above + 1
-    for row in reader:
-        if row == ["\0"]:
-            return
-        if row and row[-1].endswith("\0"):
-            raise PlaylabError(f"{path}, line {line}: a quotation mark is never closed. Close or remove it.")
-        yield line, row
-        line = lines_above + reader.line_num + 1
+    def __init__(self, path: Path, max_mb: int, numbers_only: bool = False) -> None:
+        self.path = path
+        self.remarks: list[str] = []
+        self._max_lines = max_mb * LINES_PER_MB
+        self._lines_by_remark: dict[str, list[int]] = defaultdict(list)
+        self._unused: list[str] = []
+        self.text = None if is_workbook(path) else TextFile(path, max_mb, numbers_only)
+        self._sheets = {} if self.text else read_sheets(path, max_mb)
+        self.top_lines = list(itertools.islice(self._lines(), HEADER_SEARCH_LINES))
+        self.top_rows = {name: rows[:HEADER_SEARCH_LINES] for name, rows in self._sheets.items()}
+        if self.text:
+            # Line by line, so that a stray quotation mark in a title cannot swallow the header.
+            lines = [line[:-1][: csv.field_size_limit()] for line in self.top_lines]
+            self.top_rows = {way: [next(_parse([line], way)) for line in lines] for way in SEPARATORS}
+            if self.text.encoding in CODE_PAGES and not numbers_only:
+                self.remarks.append(
+                    f"The file is not in Unicode, and its encoding was taken to be "
+                    f"{CODE_PAGES[self.text.encoding]}. If letters look wrong, save it as UTF-8."
+                )
 
+    def parts(self, columns: Sequence[Column], optional: Sequence[Column] = ()) -> Iterator[InputTable]:
+        """The rows under the header, some thousands at a time."""
+        way, index = self._find_header(columns)
+        header = [cell.strip(PADDING) for cell in self.top_rows[way][index]]
+        self._note("Left out above the header", _filled(self.top_rows[way][:index], range(1, index + 1)))
+        separator = way if self.text else ""
+        batches = self._batches(way, index + 1, len(header))
+        first: Batch = next(batches, ([], np.empty(0, np.int64)))
+        if separator and _has_row_names(self.top_lines[index], header, first[0], separator):
+            header.insert(0, ROW_NAMES)
+        elif not header[0] and any(row and row[0] for row in first[0]):
+            header[0] = ROW_NAMES
+        places = column_places(self.path, header, [*columns, *optional])
+        self._unused = [name for place, name in enumerate(header) if name and place not in places.values()]
+        marks: set[str] = set()
+        row_count = 0
+        for rows, lines in itertools.chain([first], batches):
+            first_cells, cells, kept = self._cells(rows, lines, header, places)
+            part = InputTable(self.path, cells, lines, separator, first_cells, header, decimal_marks=marks)
+            if kept.any():
+                row_count += kept.sum()
+                yield part if kept.all() else part.take(np.flatnonzero(kept))
+        if not row_count:
+            raise PlaylabError(f"{self.path} has a header but no rows. Check that it is the right file.")
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_\-\ufeff\u200b\"'#]+", "", name).casefold()
+    def left_out(self, columns: bool = True) -> list[str]:
+        """Sentences for the user on all that the parts read so far did not hold."""
+        rows = [f"{remark}: {name_lines(lines)}." for remark, lines in self._lines_by_remark.items() if lines]
+        unused = [f"Columns not used: {_listing(self._unused)}."] if columns and self._unused else []
+        return [*self.remarks, *rows, *unused]
 
+    def _note(self, remark: str, lines: Iterable[int]) -> None:
+        self._lines_by_remark[remark].extend(lines)
 
-def _names(column: Column) -> tuple[str, ...]:
-    return (column,) if isinstance(column, str) else column
+    def _lines(self) -> Iterator[str]:
+        blocks = self.text.blocks() if self.text else ()
+        return itertools.chain.from_iterable(io.StringIO(block.removesuffix("\n") + "\n") for block in blocks)
 
-
-def _find_headers(
-    path: Path,
-    tops: dict[str, list[tuple[int, list[str]]]],
-    columns: Sequence[Column],
-    optional: Sequence[Column],
-) -> dict[str, _Header]:
-    """For each way of reading the file (a separator or a sheet), the first row that names every column."""
-    headers = {}
-    nearest: tuple[tuple[int, bool, int], list[str], list[Column]] = ((0, False, 0), [], list(columns))
-    for way, rows in tops.items():
-        for line, cells in rows:
-            if len(cells) > MAX_COLUMNS:
-                continue
-            keys = set(map(_key, cells))
-            absent = [column for column in columns if keys.isdisjoint(map(_key, _names(column)))]
-            if not absent:
-                headers[way] = _Header(line, cells, _places(path, cells, [*columns, *optional]))
-                break
-            filled = [cell.strip() for cell in cells if cell.strip()]
-            score = (len(columns) - len(absent), way != " ", len(filled))
-            if score > nearest[0]:
-                nearest = (score, filled, absent)
-    if headers:
-        return headers
-    if any(len(cells) > MAX_COLUMNS for way, rows in tops.items() if way != " " for _, cells in rows):
-        raise too_large(path, f"{MAX_COLUMNS:,} columns")
-    _, cells, absent = nearest
-    wanted = ", ".join(repr(_names(column)[0]) for column in absent)
-    seen = f"Its header seems to be: {', '.join(cells)[:200]}" if cells else "It is empty"
-    raise PlaylabError(f"{path} has no column {wanted}. {seen}. Check the names in the header row.")
-
-
-def _places(path: Path, cells: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
-    places = {}
-    for column in columns:
-        for name in _names(column):
-            found = [place for place, cell in enumerate(cells) if cell.strip() == name] or [
-                place for place, cell in enumerate(cells) if _key(cell) == _key(name)
-            ]
-            if len(found) > 1:
-                raise PlaylabError(f"{path} has {len(found)} columns named {name!r}. Rename all but one.")
-            if found:
-                places[_names(column)[0]] = found[0]
-                break
-    return places
-
-
-def _gather_regular(header: _Header, body: str, separator: str) -> tuple[list[pa.Array], np.ndarray] | None:
-    """The fast way, for a body in which each line is one full row. Otherwise None."""
-    if separator == " " or ('"' in body and (f'{separator} "' in body or body.count('"') % 2)):
-        return None
-    names = [str(place) for place in range(len(header.cells))]
-    wanted = [names[place] for place in header.gathered]
-    try:
-        parsed = pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                include_columns=list(set(wanted)), column_types=dict.fromkeys(wanted, pa.string())
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(parsed) != body.count("\n") + (not body.endswith("\n")) or not header.cells[-1].strip():
-        return None
-    return [parsed[name].combine_chunks() for name in wanted], np.arange(len(parsed)) + header.line + 1
-
-
-def _gather(path: Path, header: _Header, rows: NumberedRows) -> tuple[list[pa.Array], np.ndarray]:
-    width = max(place for place, cell in enumerate(header.cells) if cell.strip()) + 1
-    columns: list[tuple[int, list[str]]] = [(place, []) for place in header.gathered]
-    lines = []
-    for line, row in rows:
-        if not row or row[0].startswith("# "):
-            continue
-        if len(row) > len(header.cells) and any(cell.strip() for cell in row[width:]):
+    def _find_header(self, columns: Sequence[Column]) -> tuple[str, int]:
+        """The separator or the sheet, and the index of the header among its rows."""
+        headers = find_headers(self.path, self.top_rows, columns)
+        if self.text:
+            way = min(headers, key=lambda way: (len(self.top_rows[way][headers[way]]) == 1, way == " "))
+            return way, headers[way]
+        if len(headers) > 1:
             raise PlaylabError(
-                f"{path}, line {line}: {len(row)} cells under a header of {width}. "
-                "Put quotation marks around any value that holds the separator, or name every column."
+                f"{self.path} has the table on several sheets ({', '.join(headers)}). "
+                "Keep one, or save one as CSV."
             )
-        lines.append(line)
-        for place, cells in columns:
-            cells.append(row[place] if place < len(row) else "")
-    return [pa.array(cells, pa.string()) for _, cells in columns], np.array(lines, dtype=np.int64)
+        if others := [name for name, rows in self._sheets.items() if rows and name not in headers]:
+            self.remarks.append(f"Sheets not used: {_listing(others)}.")
+        return headers.popitem()
+
+    def _batches(self, way: str, lines_above: int, width: int) -> Iterator[Batch]:
+        if not self.text:
+            rows = self._sheets[way][lines_above:]
+            yield rows, np.arange(len(rows)) + lines_above + 1
+            return
+        # The parser ends an open quotation silently at the end of the text. An empty last line shows one.
+        reader = _parse(itertools.chain(itertools.islice(self._lines(), lines_above, None), ["\n"]), way)
+        end = lines_above
+        while True:
+            rows = []
+            try:
+                rows.extend(itertools.islice(reader, BATCH_CELLS // width + 1))
+            except csv.Error:
+                problem = "a cell is too long, or a quotation mark is never closed. Close or remove it."
+                raise self._error(end + 1 + sum(map(_line_count, rows)), problem) from None
+            if not rows:
+                return
+            start, end = end, lines_above + reader.line_num
+            if end > self._max_lines + 1:
+                raise too_large(self.path, f"{self._max_lines:,} lines")
+            lines = np.arange(len(rows)) + start + 1
+            if end - start > len(rows):
+                lines = self._lines_of_tall_rows(rows, start, end, way, width)
+            yield rows, lines
+
+    def _lines_of_tall_rows(self, rows: Rows, start: int, end: int, separator: str, width: int) -> np.ndarray:
+        """Where each row begins, when quoted cells hold line breaks."""
+        counts = np.array([_line_count(row) for row in rows])
+        lines = start + 1 + np.cumsum(counts) - counts
+        if counts.sum() > end - start:
+            raise self._error(lines[-1], "a quotation mark is never closed. Close or remove it.")
+        for row in np.flatnonzero(counts > 1):
+            if any("\n" in cell and cell.count(separator) >= width - 1 for cell in rows[row]):
+                swallowed = range(lines[row] + 1, lines[row] + counts[row])
+                self._note("Read as part of the row above, because of a quotation mark", swallowed)
+        return lines
+
+    def _cells(
+        self, rows: Rows, lines: np.ndarray, header: list[str], places: dict[str, int]
+    ) -> tuple[pa.Array, dict[str, pa.Array], np.ndarray]:
+        """The first column, the wanted ones, and which rows hold data."""
+        widths = np.fromiter(map(len, rows), int, len(rows))
+        for row in np.flatnonzero(widths < len(header)).tolist():
+            rows[row] = rows[row] + [""] * (len(header) - len(rows[row]))
+        columns = {
+            place: pc.utf8_trim(pa.array(map(itemgetter(place), rows), pa.string(), size=len(rows)), PADDING)
+            for place in {0, *places.values()}
+        }
+        marked = _flags(pc.or_(pc.starts_with(columns[0], "#"), pc.equal(columns[0], CODE_FENCE)))
+        empty, repeats = np.ones(len(rows), bool), np.ones(len(rows), bool)
+        for place in places.values() or [0]:
+            empty &= _flags(pc.equal(columns[place], ""))
+            if header[place] != ROW_NAMES:
+                repeats &= _flags(pc.equal(columns[place], header[place]))
+        repeats &= any(header[place] != ROW_NAMES for place in places.values())
+        named = _named_width(header)
+
+        comments = np.zeros(len(rows), bool)
+        for row in np.flatnonzero(marked & ~repeats).tolist():
+            marked[row] = rows[row][0].strip(PADDING).lower() not in MISSING
+            fits = named <= widths[row] and not _has_text(rows[row][len(header) :])
+            comments[row] = marked[row] and not (fits and _has_text(rows[row][1:]))
+        for row in np.flatnonzero((widths > len(header)) & ~comments).tolist():
+            if _has_text(rows[row][named:]):
+                raise self._error(
+                    lines[row],
+                    f"{widths[row]} cells under a header of {named}. Put quotation marks around any value "
+                    "that holds the separator, or name every column.",
+                )
+        kept = ~(comments | repeats | empty)
+        self._note("Left out as comments", lines[comments].tolist())
+        self._note("Left out as a repeat of the header", lines[repeats].tolist())
+        self._note("Read as data, though beginning with #", lines[marked & kept].tolist())
+        empty &= ~comments & (widths > 0)
+        self._note(
+            "Left out as empty in every column that is used",
+            _filled(itertools.compress(rows, empty), lines[empty].tolist()),
+        )
+        for place in (place for place, name in enumerate(header) if not name):
+            label = f"column {place + 1} (no name)"
+            if label not in self._unused and _has_text(map(itemgetter(place), rows)):
+                self._unused.append(label)
+        return columns[0], {name: columns[place] for name, place in places.items()}, kept
+
+    def _error(self, line: int, problem: str) -> PlaylabError:
+        return PlaylabError(f"{self.path}, line {line}: {problem}")
 
 
-def _table(path: Path, header: _Header, separator: str, columns: list[pa.Array], lines: np.ndarray) -> Table:
-    """Drops blank rows, closing rows of totals, and the repeated headers of files joined end to end."""
-    first, *columns = [pc.utf8_trim(column, PADDING) for column in columns]
-    titles = [header.cells[place].strip(PADDING) for place in header.places.values()]
-    unwanted = _rows_equal(columns, [""] * len(columns)) | _rows_equal(columns, titles)
-    for row in np.flatnonzero(~unwanted)[::-1]:
-        if not FOOTER.fullmatch(first[row].as_py()) or pc.index(first, first[row]).as_py() < row:
-            break
-        unwanted[row] = True
-    if unwanted.any():
-        columns, lines = [column.filter(pa.array(~unwanted)) for column in columns], lines[~unwanted]
-    if not len(lines):
-        raise PlaylabError(f"{path} has a header but no rows. Check that it is the right file.")
-    return Table(path, dict(zip(header.places, columns, strict=True)), lines, separator)
+def name_lines(lines: Sequence[int] | np.ndarray) -> str:
+    """Rising line numbers as a user reads them, such as `lines 2-4, 9`."""
+    breaks = np.flatnonzero(np.diff(lines) > 1)
+    starts, ends = np.take(lines, np.append(0, breaks + 1)), np.take(lines, np.append(breaks, -1))
+    runs = zip(starts[:MOST_NAMED], ends[:MOST_NAMED], strict=True)
+    named = ", ".join(f"{start}" if start == end else f"{start}-{end}" for start, end in runs)
+    more = np.sum(ends[MOST_NAMED:] - starts[MOST_NAMED:] + 1)
+    return f"line{'s' * (len(lines) > 1)} {named}" + (f" and {more:,} more" if more else "")
 
 
-def _rows_equal(columns: list[pa.Array], cells: list[str]) -> np.ndarray:
-    matches = (pc.equal(column, cell) for column, cell in zip(columns, cells, strict=True))
-    return np.logical_and.reduce([match.to_numpy(zero_copy_only=False) for match in matches])
+def _listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def _parse(lines: Iterable[str], separator: str) -> "Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _has_row_names(header_line: str, header: list[str], rows: Rows, separator: str) -> bool:
+    """R's write.table begins each row with a name of its own, and gives that column no header."""
+    if not any(len(row) > len(header) for row in rows):
+        return False
+    rows = [row for row in rows if _has_text(row) and not row[0].startswith("#")]
+    named = _named_width(header)
+    names = {row[0] for row in rows if row[0] and len(row) > len(header) and not _has_text(row[named + 1 :])}
+    if not header[0] or len(names) < len(rows) or not _has_text(row[named] for row in rows):
+        return False
+    # Among commas, a decimal comma also makes one cell more.
+    points = (re.fullmatch(r"-?\d+\.\d+", cell) for row in rows for cell in row)
+    return separator != "," or header_line.startswith('"') or any(points)
+
+
+def _named_width(header: list[str]) -> int:
+    return max((place for place, name in enumerate(header) if name), default=0) + 1
+
+
+def _line_count(row: list[str]) -> int:
+    return "".join(row).count("\n") + 1
+
+
+def _has_text(cells: Iterable[str]) -> bool:
+    return bool("".join(cells).strip(PADDING))
+
+
+def _filled(rows: Iterable[list[str]], lines: Iterable[int]) -> list[int]:
+    return [line for row, line in zip(rows, lines, strict=True) if _has_text(row)]
+
+
+def _flags(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False, writable=True)
