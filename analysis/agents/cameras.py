@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from gymnasium.spaces import Box
 
-from analysis.agents.blitting import KEEP, SPAN, draw
+from analysis.agents.blitting import TRANSPARENCY, draw
 from experiment_protocols.tasks.platformer import levels, physics, poses
 from experiment_protocols.tasks.platformer.drawing import scene_of
 from experiment_protocols.tasks.platformer.levels import TILE, Level
@@ -41,17 +41,15 @@ class Pixels:
             grey = np.pad(grey, margin := reach + poses.SPRITE_SIZE)
         else:
             reach, margin, offsets = 0, 0, 1
-            grey = np.pad(grey, ((0, 0), (0, max(SPAN * shrink - grey.shape[1], 0))))
         self._backgrounds = _shrunk(grey, shrink, offsets).round().astype(np.uint8)
         self._shape = (size, size) if size else self._backgrounds.shape[2:]
         self.space = Box(0, 255, self._shape, np.uint8)
         art = scene.sprites[:, : np.flatnonzero(scene.sprites[..., 3].any(axis=(0, 2)))[-1] + 1]
         cover = art[..., 3].astype(np.float32)
         layers = np.stack([cover, art[..., :3] @ _LUMA * (cover / 255)], axis=1)
-        sprites = np.moveaxis(_shrunk(layers, shrink, shrink), (0, 1), (1, 2)).round().astype(np.uint8)
-        self._sprites = np.zeros((*sprites.shape[:-1], 3 * SPAN), np.uint8)
-        self._sprites[..., SPAN : SPAN + sprites.shape[-1]] = sprites
-        self._sprites[:, :, :, KEEP] = 255 - self._sprites[:, :, :, KEEP]
+        sprites = np.moveaxis(_shrunk(layers, shrink, shrink), (0, 1), (1, 2))
+        self._sprites = np.ascontiguousarray(sprites.round(), np.uint8)
+        self._sprites[:, :, :, TRANSPARENCY] = 255 - self._sprites[:, :, :, TRANSPARENCY]
         enemies = np.pad(scene.enemies, ((0, 0), (0, 1)))
         self._lens = np.vstack([scene.placement, [shrink, reach, margin], enemies])
 

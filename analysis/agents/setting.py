@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from analysis.agents import cameras, stepping
-from analysis.agents.blitting import SPAN
 from analysis.agents.worlds import level_named, route_starts
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.loading import read_layer
@@ -23,7 +22,7 @@ SCREEN_SHRINK = 5
 
 class Options(Settings):
     observation: cameras.Observation = "crop"
-    size: int = Field(84, ge=SPAN, le=512)  # of a crop, after shrinking
+    size: int = Field(84, ge=32, le=512)  # of a crop, after shrinking
     shrink: int | None = Field(None, ge=1, le=16)  # None: 1 for a crop, and 5 for the screen
     hazards: bool = True
     random_starts: bool = False
