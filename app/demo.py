@@ -7,8 +7,8 @@ from PIL import Image
 
 from analysis.export.formats import export_study
 from analysis.export.video import write_video
-from analysis.models.parameters import MODELS
-from analysis.models.storing import dilemma_alone, store_runs
+from analysis.models.sarl.parameters import MODELS
+from analysis.models.store.write_runs import dilemma_alone, store_runs
 from analysis.report.writer import write_report
 from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
 from analysis.study import Study

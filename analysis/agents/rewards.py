@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from analysis.agents.cameras import Camera
-from analysis.agents.environment import Info, PlatformerEnv, PlatformerVectorEnv
-from analysis.agents.stepping import ENDING, GOING, TICKS, WITH_SPACE
+from analysis.agents.environment.cameras import Camera
+from analysis.agents.environment.envs import Info, PlatformerEnv, PlatformerVectorEnv
+from analysis.agents.environment.stepping import RUNNING, STATUS, TICKS, WITH_SPACE
 from experiment_protocols.tasks.platformer import physics
 
 # The games before the step, the actions, and the games after it. `stepping` lays out a game's row.
@@ -38,6 +38,7 @@ def frame_change(camera: Camera, weight: float) -> Term:
 
 
 def jumping(cost: float) -> Term:
+    """A cost for each step in which Space is pressed."""
     return lambda before, actions, after: -cost * (actions >= WITH_SPACE)
 
 
@@ -65,20 +66,22 @@ def _score(terms: tuple[Term, ...], before: np.ndarray, actions: np.ndarray, aft
 
 
 class Rewarded(gymnasium.Wrapper):
+    """An environment whose reward is the sum of these terms."""
+
     _last: np.ndarray
 
     def __init__(self, env: gymnasium.Env, *terms: Term) -> None:
         super().__init__(env)
-        self._terms, self.bare = terms, cast(PlatformerEnv, env.unwrapped)
+        self._terms, self.base_env = terms, cast(PlatformerEnv, env.unwrapped)
 
     def reset(self, **arguments: Any) -> tuple[np.ndarray, Info]:
         return self._begin(*self.env.reset(**arguments))
 
     def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
-        return self._begin(*self.bare.restore(saved))
+        return self._begin(*self.base_env.restore(saved))
 
     def save(self) -> np.ndarray:
-        return self.bare.save()
+        return self.base_env.save()
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, Info]:
         observation, _, terminated, truncated, info = self.env.step(action)
@@ -92,28 +95,28 @@ class Rewarded(gymnasium.Wrapper):
 
 
 class VectorRewarded(VectorWrapper):
-    """The step that only starts a game again earns 0."""
+    """`Rewarded` for the vector form. The step that only resets a game earns 0."""
 
     _last: np.ndarray
 
     def __init__(self, env: VectorEnv, *terms: Term) -> None:
         super().__init__(env)
-        self._terms, self.bare = terms, cast(PlatformerVectorEnv, env.unwrapped)
+        self._terms, self.base_env = terms, cast(PlatformerVectorEnv, env.unwrapped)
 
     def reset(self, **arguments: Any) -> tuple[np.ndarray, Info]:
         return self._begin(*self.env.reset(**arguments))
 
     def restore(self, saved: np.ndarray) -> tuple[np.ndarray, Info]:
-        return self._begin(*self.bare.restore(saved))
+        return self._begin(*self.base_env.restore(saved))
 
     def save(self) -> np.ndarray:
-        return self.bare.save()
+        return self.base_env.save()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         observations, _, terminated, truncated, info = self.env.step(actions)
         before, self._last = self._last, self.save()
         rewards = _score(self._terms, before, np.asarray(actions), self._last)
-        return observations, rewards * (before[:, ENDING] == GOING), terminated, truncated, info
+        return observations, rewards * (before[:, STATUS] == RUNNING), terminated, truncated, info
 
     def _begin(self, observations: np.ndarray, info: Info) -> tuple[np.ndarray, Info]:
         self._last = self.save()

@@ -17,7 +17,8 @@ from experiment_protocols.seeds import derive
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-CLUSTER_PATIENCE_S = 3
+CLUSTER_TIMEOUT_S = 3
+MAX_PROCESSES = 61  # Python refuses a larger pool on Windows
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Pool:
     ) -> list[Result]:
         """`work(job, job_seed)` for each job, in order. A job's seed depends on its place, not its worker.
 
-        `work` must be a module's function, or a partial of one, and draw on no other source of chance.
+        `work` must be a module's function, or a partial of one, and use no other source of randomness.
         """
         seeded = [(job, derive(seed, "job", place)) for place, job in enumerate(jobs)]
         if self.executor is None:
@@ -67,7 +68,9 @@ def open_pool(
     else:
         try:
             # A fork would copy the locks of threads that JAX and numba have started.
-            with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as processes:
+            with ProcessPoolExecutor(
+                min(cores, MAX_PROCESSES), multiprocessing.get_context("spawn")
+            ) as processes:
                 yield Pool(processes)
         except BrokenExecutor:
             raise PlaylabError("A worker process died, perhaps short of memory. Lower --cores.") from None
@@ -77,13 +80,13 @@ def open_pool(
 def _cluster(address: str) -> Iterator[Pool]:
     parts = re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):(?P<port>\d{1,5})/?", address)
     if not parts or not 0 < int(parts["port"]) < 2**16:
-        raise PlaylabError(f"{address[:80]!r} is no scheduler's address. Write it as tcp://HOST:8786.")
+        raise PlaylabError(f"{address[:80]!r} is not a valid address. Write it as tcp://HOST:8786.")
     if find_spec("distributed") is None:
         raise missing_extra("A cluster", "cluster")
     import distributed
 
     try:
-        client = distributed.Client(address.rstrip("/"), timeout=CLUSTER_PATIENCE_S, set_as_default=False)
+        client = distributed.Client(address.rstrip("/"), timeout=CLUSTER_TIMEOUT_S, set_as_default=False)
     except (OSError, RuntimeError):
         raise PlaylabError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or check the address."
@@ -91,9 +94,9 @@ def _cluster(address: str) -> Iterator[Pool]:
 
     def check_alive() -> None:
         if client.status != "running":
-            raise PlaylabError(f"The scheduler at {address} has gone. Start it, and run this again.")
+            raise PlaylabError(f"The scheduler at {address} has stopped. Start it, and run this again.")
         try:
-            client.wait_for_workers(1, timeout=CLUSTER_PATIENCE_S)
+            client.wait_for_workers(1, timeout=CLUSTER_TIMEOUT_S)
         except OSError:
             raise PlaylabError(f"{address} has no workers. Start some: `dask worker {address}`.") from None
 

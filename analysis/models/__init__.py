@@ -1,1 +1,4 @@
-"""Cognitive models of the dilemma: SARL, the 2005 model before it, and simpler rivals."""
+"""Models of play in the dilemma: SARL, the 2005 model before it, and simpler alternatives.
+
+Each folder imports only those before it: `sarl`, `data`, `simulation`, `fitting`, `report`, `store`.
+"""

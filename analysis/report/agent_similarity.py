@@ -20,8 +20,8 @@ from experiment_protocols.tasks.platformer.versions import Version
 from participants_db.sessions import Session
 
 HEADER = ("Player", "Games", "Finished (%)", "Time (s)", "Deaths", "Unique states")
-ALIKE_HEADER = ("Path overlap", "Like a person (%)")
-FEWEST_PEOPLE = 3
+SIMILARITY_HEADER = ("Path overlap", "Like a person (%)")
+MIN_PEOPLE = 3
 METHOD = (
     "Path overlap compares where two games spent their time, tile by tile (the Bhattacharyya coefficient): "
     "1 for the same and 0 for nowhere in common. It is averaged over the people's games. A game is like a "
@@ -30,7 +30,7 @@ METHOD = (
 )
 
 
-class Game(NamedTuple):
+class Condition(NamedTuple):
     """What must be equal for two games to be compared."""
 
     level: Level
@@ -38,67 +38,72 @@ class Game(NamedTuple):
     time_limit_s: int
 
 
-class Plays(NamedTuple):
+class GameSummaries(NamedTuple):
+    """The measures of several games."""
+
     won: np.ndarray
     measures: np.ndarray  # [game, (time, deaths, unique states)]
-    places: np.ndarray  # [game, tile]: the square root of the share of time spent there
+    occupancy: np.ndarray  # [game, tile]: the square root of the share of time spent there
 
 
 def report_sections(study: Study) -> list[Section]:
-    agents: dict[Game, dict[tuple, list[Session]]] = defaultdict(lambda: defaultdict(list))
+    """A section for each game that agents played, and each cohort of people who played it too."""
+    agents: dict[Condition, dict[tuple, list[Session]]] = defaultdict(lambda: defaultdict(list))
     for session in study.sessions:
         if session.kind == "model" and "agent" in session.options and session.status not in LEFT_OUT:
             identity = session.options["agent"], session.options["fingerprint"]
-            agents[_game(session, session.cell.games[0])][identity].append(session)
+            agents[_condition(session, session.cell.games[0])][identity].append(session)
     sections, people = [], cohorts(study.sessions, "platformer")
     for game, found in agents.items():
         groups = list(found.values())
         plays = {name: _plays(study, group, game) for name, group in zip(_names(groups), groups, strict=True)}
         theirs = [(cohort, _plays(study, cohort.sessions, game)) for cohort in people]
-        comparable = [(cohort, played) for cohort, played in theirs if len(played.won) >= FEWEST_PEOPLE]
+        comparable = [(cohort, played) for cohort, played in theirs if len(played.won) >= MIN_PEOPLE]
         compared = [_section(game, groups, plays, against) for against in comparable]
         sections += compared or [_section(game, groups, plays, None)]
     return sections
 
 
-def likeness(plays: Plays, people: Plays) -> tuple[np.ndarray, np.ndarray]:
+def similarity(plays: GameSummaries, people: GameSummaries) -> tuple[np.ndarray, np.ndarray]:
     """Each game's mean path overlap with the people's, and whether it lies within their range throughout."""
     count = len(people.won)
-    among = (people.places @ people.places.sum(axis=0) - 1) / (count - 1)
+    among = (people.occupancy @ people.occupancy.sum(axis=0) - 1) / (count - 1)
     theirs = np.column_stack([people.measures, among])
     if plays is people:
-        ordered = np.sort(
-            theirs, axis=0
-        )  # within the others' range is within the second least and second most
+        # Within the others' range means between the second smallest and the second largest.
+        ordered = np.sort(theirs, axis=0)
         return among, ((ordered[1] <= theirs) & (theirs <= ordered[-2])).all(axis=1)
-    overlap = plays.places @ people.places.mean(axis=0)
+    overlap = plays.occupancy @ people.occupancy.mean(axis=0)
     own = np.column_stack([plays.measures, overlap])
     return overlap, ((theirs.min(axis=0) <= own) & (own <= theirs.max(axis=0))).all(axis=1)
 
 
-def summarise(replays: Iterable[Replay], level: Level) -> Plays:
+def summarise(replays: Iterable[Replay], level: Level) -> GameSummaries:
+    """Reduces the replays to their measures, one at a time."""
     columns, tiles = len(level.rows[0]), len(level.rows[0]) * len(level.rows)
-    won, measures, places = [], [], []
+    won, measures, occupancy = [], [], []
     for replay in replays:
         x, y = replay.path.T
         won.append(replay.outcome == "won")
         measures.append((replay.time_s, replay.deaths, replay.unique_states))
-        places.append(np.sqrt(np.bincount((y - 1) // TILE * columns + x // TILE, minlength=tiles) / len(x)))
-    return Plays(np.array(won), np.array(measures), np.array(places))
+        occupancy.append(
+            np.sqrt(np.bincount((y - 1) // TILE * columns + x // TILE, minlength=tiles) / len(x))
+        )
+    return GameSummaries(np.array(won), np.array(measures), np.array(occupancy))
 
 
-def _game(session: Session, name: str) -> Game:
+def _condition(session: Session, name: str) -> Condition:
     settings = session.protocol.platformer
-    return Game(settings.level, settings.versions[name], settings.time_limit_s)
+    return Condition(settings.level, settings.versions[name], settings.time_limit_s)
 
 
-def _plays(study: Study, sessions: list[Session], game: Game) -> Plays:
+def _plays(study: Study, sessions: list[Session], game: Condition) -> GameSummaries:
     """Games that were left unfinished have no time, and are left out."""
     replays = (
         replay
         for session in progress(sessions, "Replaying")
         for name, replay in study.replays(session.code).items()
-        if replay.outcome and _game(session, name) == game
+        if replay.outcome and _condition(session, name) == game
     )
     return summarise(replays, game.level)
 
@@ -113,18 +118,21 @@ def _names(groups: list[list[Session]]) -> list[str]:
 
 
 def _section(
-    game: Game, groups: list[list[Session]], plays: dict[str, Plays], against: tuple[Cohort, Plays] | None
+    game: Condition,
+    groups: list[list[Session]],
+    plays: dict[str, GameSummaries],
+    against: tuple[Cohort, GameSummaries] | None,
 ) -> Section:
     version = groups[0][0].cell.games[0]
     if against:
         cohort, people = against
         section = Section(cohort.title(f"Agents and people in {version}"), simulated=cohort.simulated)
         plays = {f"{cohort.noun.capitalize()}s": people} | plays
-        rows = [_row(name, each) + _alike(each, people) for name, each in plays.items()]
+        rows = [_row(name, each) + _similarity_cells(each, people) for name, each in plays.items()]
     else:
         section = Section(f"Agents in {version}")
         section.notice(
-            f"Fewer than {FEWEST_PEOPLE} of the included people played this version, on this map and "
+            f"Fewer than {MIN_PEOPLE} of the included people played this version, on this map and "
             "with this time limit, so the agents are compared with nobody."
         )
         rows = [_row(name, each) for name, each in plays.items()]
@@ -137,15 +145,15 @@ def _section(
         ),
     )
     note = "Time, deaths and unique states are medians. A timeout counts with its limit."
-    section.table(f"Play in {version}", HEADER + ALIKE_HEADER * bool(against), rows, note)
+    section.table(f"Play in {version}", HEADER + SIMILARITY_HEADER * bool(against), rows, note)
     if against:
         section.paragraph(METHOD)
     note = "Darker tiles took more of the time. The scale is logarithmic, and the same in every panel."
-    section.figure("agent-places", _places_figure(game, plays), f"Where the time went in {version}", note)
+    section.figure("agent-places", _occupancy_figure(game, plays), f"Where the time went in {version}", note)
     return section
 
 
-def _places_figure(game: Game, plays: dict[str, Plays]) -> Figure:
+def _occupancy_figure(game: Condition, plays: dict[str, GameSummaries]) -> Figure:
     picture, columns = draw_level(game.level, game.version), min(len(plays), 3)
     (height, width, _), rows = picture.shape, -(-len(plays) // columns)
     figure, panels = style.new_figure(
@@ -155,7 +163,8 @@ def _places_figure(game: Game, plays: dict[str, Plays]) -> Figure:
         axes.set_axis_off()
     for axes, (name, each) in zip(panels, plays.items(), strict=False):
         shares = np.rot90(
-            np.square(each.places).mean(axis=0).reshape(len(game.level.rows), -1), game.version.quarter_turns
+            np.square(each.occupancy).mean(axis=0).reshape(len(game.level.rows), -1),
+            game.version.quarter_turns,
         )
         axes.imshow(picture, alpha=0.3, interpolation="none", extent=(0, width, height, 0))
         axes.imshow(
@@ -171,7 +180,7 @@ def _places_figure(game: Game, plays: dict[str, Plays]) -> Figure:
     return figure
 
 
-def _row(name: str, plays: Plays) -> list[str]:
+def _row(name: str, plays: GameSummaries) -> list[str]:
     time_s, deaths, states = np.median(plays.measures, axis=0)
     finished = apa.number(100 * plays.won.mean(), 0)
     return [
@@ -184,6 +193,6 @@ def _row(name: str, plays: Plays) -> list[str]:
     ]
 
 
-def _alike(plays: Plays, people: Plays) -> list[str]:
-    overlap, within = likeness(plays, people)
+def _similarity_cells(plays: GameSummaries, people: GameSummaries) -> list[str]:
+    overlap, within = similarity(plays, people)
     return [apa.bounded(overlap.mean()), apa.number(100 * within.mean(), 0)]

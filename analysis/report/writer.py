@@ -43,7 +43,7 @@ def _model_sections(study: Study) -> list[Section]:
     tasks = {task for session in study.sessions if session.kind == "model" for task in session.protocol.tasks}
     sections = []
     if "dilemma" in tasks:
-        from analysis.models import section as models
+        from analysis.models.store import read_study as models
 
         sections += models.report_sections(study)
     if "platformer" in tasks:

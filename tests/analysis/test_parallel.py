@@ -2,6 +2,7 @@ import operator
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -17,8 +18,8 @@ EXPECTED = Pool().map(derive, JOBS, 7, "Testing")
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(parallel, "CLUSTER_PATIENCE_S", 0.5)
+def short_timeout(monkeypatch):
+    monkeypatch.setattr(parallel, "CLUSTER_TIMEOUT_S", 0.5)
 
 
 def test_each_job_has_its_own_seed():
@@ -32,6 +33,17 @@ def test_local_results_do_not_depend_on_the_workers(place):
         assert pool.map(derive, JOBS, 7, "Testing") == EXPECTED
 
 
+def test_more_cores_than_windows_allows_in_a_pool(monkeypatch):
+    def windows_pool(workers, context):
+        assert workers <= 61
+        return ThreadPoolExecutor(workers)
+
+    monkeypatch.setattr(parallel.os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(parallel, "ProcessPoolExecutor", windows_pool)
+    with open_pool() as pool:
+        assert pool.map(derive, JOBS, 7, "Testing") == EXPECTED
+
+
 def test_a_cluster_gives_the_same_results_and_listens_on_loopback_only():
     with loopback_cluster(processes=False) as cluster, open_pool(scheduler=cluster.scheduler_address) as pool:
         assert pool.map(derive, JOBS, 7, "Testing") == EXPECTED
@@ -41,7 +53,7 @@ def test_a_cluster_gives_the_same_results_and_listens_on_loopback_only():
         assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
 
 
-def test_a_cluster_without_workers_is_refused(impatient):
+def test_a_cluster_without_workers_is_refused(short_timeout):
     with (
         loopback_cluster(workers=0) as cluster,
         pytest.raises(PlaylabError, match="no workers"),
@@ -50,7 +62,7 @@ def test_a_cluster_without_workers_is_refused(impatient):
         pass
 
 
-def test_losing_the_cluster_ends_the_wait(impatient):
+def test_losing_the_cluster_ends_the_wait(short_timeout):
     with loopback_cluster(workers=1, processes=False) as cluster:
         closer = threading.Timer(0.3, cluster.close)
         with pytest.raises(PlaylabError), open_pool(scheduler=cluster.scheduler_address) as pool:
@@ -59,7 +71,7 @@ def test_losing_the_cluster_ends_the_wait(impatient):
         closer.join()
 
 
-def test_a_silent_port_is_a_clear_error(impatient):
+def test_a_silent_port_is_a_clear_error(short_timeout):
     pytest.importorskip("distributed")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
@@ -70,7 +82,7 @@ def test_a_silent_port_is_a_clear_error(impatient):
 
 @pytest.mark.parametrize("address", ["", "8786", "127.0.0.1", "127.0.0.1:99999", "http://127.0.0.1:8787"])
 def test_a_malformed_address_is_refused(address):
-    with pytest.raises(PlaylabError, match="no scheduler's address"), open_pool(scheduler=address):
+    with pytest.raises(PlaylabError, match="not a valid address"), open_pool(scheduler=address):
         pass
 
 

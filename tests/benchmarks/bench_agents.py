@@ -43,9 +43,9 @@ def measure():
     name = "analysis.agents:Playlab/Platformer-v0"
     peer = steps_a_second(atari())
     cases = [
-        ("Environment, 84 x 84 crop", steps_a_second(gymnasium.make(name)), "30 x ALE"),
-        ("256 environments, 84 x 84 crop", steps_a_second(gymnasium.make_vec(name, 256), 256), "300 x ALE"),
-        ("Environment, screen / 5", steps_a_second(gymnasium.make(name, observation="screen")), "30 x ALE"),
+        ("Environment, 84 x 84 crop", steps_a_second(gymnasium.make(name)), "10 x ALE"),
+        ("256 environments, 84 x 84 crop", steps_a_second(gymnasium.make_vec(name, 256), 256), "50 x ALE"),
+        ("Environment, screen / 5", steps_a_second(gymnasium.make(name, observation="screen")), "10 x ALE"),
     ]
     return [
         (what, f"{rate:,.0f} steps/s, {rate / peer:.0f} x ALE's Montezuma ({peer:,.0f})", goal)

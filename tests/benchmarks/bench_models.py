@@ -5,12 +5,12 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from analysis.models.parameters import MODELS
-from analysis.models.playing import play
-from analysis.models.runs import run_seeds, schedule_for
+from analysis.models.sarl.parameters import MODELS
+from analysis.models.simulation.engine import play
+from analysis.models.simulation.runs import run_seeds, schedule_for
 from experiment_protocols.protocol.loading import load_protocol
 from tests.support.measuring import timed_run
-from tests.support.plain_sarl import play_by_chance
+from tests.support.plain_sarl import play_at_random
 
 
 def _kernel():
@@ -22,14 +22,14 @@ def _kernel():
         return games / min(timeit.repeat(work, number=1, repeat=7))
 
     ours = games_a_second(lambda: play(model, schedule), schedule.draws.size)
-    plain = games_a_second(lambda: [play_by_chance(model.parameters, run, rng) for run in listed], 100 * 100)
+    plain = games_a_second(lambda: [play_at_random(model.parameters, run, rng) for run in listed], 100 * 100)
     figure = f"{ours:,.0f} games/s, {ours / plain:.0f} times Python lists ({plain:,.0f} games/s)"
     return "SARL's kernel on one core, given the games", figure, "100 times"
 
 
-def _command(what, goal, *words):
+def _command(what, target_ess, *words):
     seconds, megabytes = timed_run("-m", "app", "model", *words)
-    return what, f"{seconds:.1f} s and {megabytes:.0f} MB", goal
+    return what, f"{seconds:.1f} s and {megabytes:.0f} MB", target_ess
 
 
 def measure() -> list[tuple[str, str, str]]:

@@ -36,7 +36,7 @@ def play_run(p, games, next_zone, reply_to):
     return moves, all_looks
 
 
-def play_by_chance(p, games, rng):
+def play_at_random(p, games, rng):
     """Against the study's opponent, with Python's own generator."""
 
     def reply_to(moves):

@@ -9,8 +9,8 @@ from app.cli.workers import add_workers
 from experiment_protocols.errors import PlaylabError
 
 if TYPE_CHECKING:
-    from analysis.models.parameters import Model
-    from analysis.models.stored import Groups
+    from analysis.models.sarl.parameters import Model
+    from analysis.models.store.read_study import Groups
     from analysis.report.blocks import Section
     from experiment_protocols.protocol.resolved import Protocol
 
@@ -21,26 +21,30 @@ FITTED = ("sarl", "2005")
 def register(commands: Commands) -> None:
     group = add_group(commands, "model", "Simulate, fit and compare cognitive models of the dilemma")
 
-    simulating = add_command(group, "simulate", simulate, "Let a model play the dilemma, and store its runs")
-    _add_model(simulating, SIMULATED)
-    simulating.add_argument(
+    simulate_parser = add_command(
+        group, "simulate", simulate, "Let a model play the dilemma, and store its runs"
+    )
+    _add_model(simulate_parser, SIMULATED)
+    simulate_parser.add_argument(
         "--runs", type=whole_number(1, 10_000), default=30, metavar="N", help="default: 30"
     )
-    _add_out(simulating, "FILE.html", "also write a page with the paper's three figures")
-    options.add_db(simulating)
+    _add_out(simulate_parser, "FILE.html", "also write a page with the paper's three figures")
+    options.add_db(simulate_parser)
 
-    fitting = add_command(group, "fit", fit, "Estimate parameters for each participant and for the group")
-    _add_model(fitting, FITTED)
-    fitting.add_argument("--choices-only", action="store_true", help="ignore the looks")
-    _add_out(fitting, "FILE.csv", "write the estimates, and print only the group's")
+    fit_parser = add_command(group, "fit", fit, "Estimate parameters for each participant and for the group")
+    _add_model(fit_parser, FITTED)
+    fit_parser.add_argument("--choices-only", action="store_true", help="ignore the looks")
+    _add_out(fit_parser, "FILE.csv", "write the estimates, and print only the group's")
 
-    comparing = add_command(group, "compare", compare, "Fit the models, and compare them with people")
-    _add_model(comparing, SIMULATED)
-    _add_out(comparing, "FILE.html", "also write a page with the figures")
+    compare_parser = add_command(group, "compare", compare, "Fit the models, and compare them with people")
+    _add_model(compare_parser, SIMULATED)
+    _add_out(compare_parser, "FILE.html", "also write a page with the figures")
 
-    sweeping = add_command(group, "sweep", sweep, "Show a model's behaviour over a grid of parameter values")
-    _add_model(sweeping, SIMULATED)
-    sweeping.add_argument(
+    sweep_parser = add_command(
+        group, "sweep", sweep, "Show a model's behaviour over a grid of parameter values"
+    )
+    _add_model(sweep_parser, SIMULATED)
+    sweep_parser.add_argument(
         "--vary",
         type=_values,
         action="append",
@@ -48,18 +52,18 @@ def register(commands: Commands) -> None:
         metavar="NAME=A,B",
         help="such as epsilon=0.1,0.2",
     )
-    sweeping.add_argument(
+    sweep_parser.add_argument(
         "--runs", type=whole_number(1, 100_000), default=1000, metavar="N", help="a point (default: 1000)"
     )
-    _add_out(sweeping, "FILE.csv", "write the table instead of printing it")
+    _add_out(sweep_parser, "FILE.csv", "write the table instead of printing it")
 
-    recovering = add_command(group, "recover", recover, "Show which parameters a design can identify")
-    _add_model(recovering, FITTED)
-    recovering.add_argument(
+    recover_parser = add_command(group, "recover", recover, "Show which parameters a design can identify")
+    _add_model(recover_parser, FITTED)
+    recover_parser.add_argument(
         "--participants", type=whole_number(10, 1000), default=200, metavar="N", help="default: 200"
     )
 
-    for parser in (simulating, comparing, sweeping):
+    for parser in (simulate_parser, compare_parser, sweep_parser):
         parser.add_argument(
             "--set",
             type=_value,
@@ -68,21 +72,21 @@ def register(commands: Commands) -> None:
             metavar="NAME=VALUE",
             help="such as epsilon=0.3",
         )
-    for parser in (simulating, sweeping, recovering):
+    for parser in (simulate_parser, sweep_parser, recover_parser):
         options.add_protocol(parser, default="full")
-    for parser in (fitting, comparing):
+    for parser in (fit_parser, compare_parser):
         source = parser.add_mutually_exclusive_group()
         source.add_argument(
             "--table", type=Path, metavar="FILE", help="a table of choices, instead of a store"
         )
         source.add_argument("--db", metavar="FILE", help="the store (default: one file in your data folder)")
         options.add_include(parser)
-    for parser in (fitting, comparing, sweeping, recovering):
+    for parser in (fit_parser, compare_parser, sweep_parser, recover_parser):
         add_workers(parser)
 
 
 def simulate(args: argparse.Namespace) -> None:
-    from analysis.models.storing import store_runs
+    from analysis.models.store.write_runs import store_runs
     from participants_db.store import open_store
 
     model, protocol = _model(args), _protocol(args)
@@ -90,17 +94,19 @@ def simulate(args: argparse.Namespace) -> None:
     with open_store(args.db, create=True) as store:
         sessions = store_runs(store, model, protocol, args.runs, args.seed)
 
-    from analysis.models import runs, section
+    from analysis.models.report import comparison
+    from analysis.models.simulation import runs
 
     played = runs.simulate(model, protocol.dilemma, [session.seed for session in sessions])
-    _show(args, "Model runs", [section.runs_section(played)])
+    _show(args, "Model runs", [comparison.runs_section(played)])
     codes = " to ".join(dict.fromkeys([sessions[0].code, sessions[-1].code]))
     print(f"\nAdded {codes} to {store}\nExports and reports take model runs with --include model.")
 
 
 def fit(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models import estimates, fitting, printing
+    from analysis.models.fitting import hierarchical
+    from analysis.models.report import estimates, output
 
     _check_csv(args)
     sections = []
@@ -109,19 +115,20 @@ def fit(args: argparse.Namespace) -> None:
         people, runs = _groups(args)
         for group in people + runs:
             candidate = estimates.candidate_for(args.model, group, args.choices_only)
-            fitted = fitting.fit(candidate, group.analysed, pool, args.seed)
+            fitted = hierarchical.fit(candidate, group.trials, pool, args.seed)
             sections.append(estimates.fit_section(group, fitted))
             rows += estimates.estimate_rows(group, fitted)
             if not args.out:
                 estimates.describe_individuals(sections[-1], group, fitted)
     if args.out:
-        printing.write_rows(args.out, rows)
-    print(printing.as_text(sections) + (f"\n\nWrote {args.out}" if args.out else ""))
+        output.write_rows(args.out, rows)
+    print(output.as_text(sections) + (f"\n\nWrote {args.out}" if args.out else ""))
 
 
 def compare(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models import estimates, fitting, section
+    from analysis.models.fitting import hierarchical
+    from analysis.models.report import comparison, estimates
 
     model = _model(args)
     _check_page(args)
@@ -131,41 +138,47 @@ def compare(args: argparse.Namespace) -> None:
             raise PlaylabError(
                 "Stored runs keep their own model. Omit --include model, or the model and --set."
             )
-        how = section.Comparison(pool, args.seed, model)
-        sections = section.comparison_sections(people, runs, how)
+        compare_options = comparison.ComparisonOptions(pool, args.seed, model)
+        sections = comparison.comparison_sections(people, runs, compare_options)
         if not people:
             for group, its_section in zip(runs, sections, strict=True):
-                section.describe_predictions(its_section, group, how)
+                comparison.describe_predictions(its_section, group, compare_options)
         for group in people or runs:
-            fitted = fitting.fit(estimates.candidate_for(args.model, group), group.analysed, pool, args.seed)
+            fitted = hierarchical.fit(
+                estimates.candidate_for(args.model, group), group.trials, pool, args.seed
+            )
             sections.append(estimates.fit_section(group, fitted))
     _show(args, "Model comparison", sections)
 
 
 def sweep(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models import printing, runs, sweeping
+    from analysis.models.report import output
+    from analysis.models.report.sweep import sweep_rows, sweep_section
+    from analysis.models.simulation import runs
+    from analysis.models.simulation.sweep import grid_of, run_sweep
 
     model, varied = _model(args), _once_each(args.vary)
-    grid, settings = sweeping.grid_of(model, varied), _protocol(args).dilemma
+    grid, settings = grid_of(model, varied), _protocol(args).dilemma
     _check_csv(args)
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
-        results = sweeping.sweep(grid, settings, runs.run_seeds(args.seed, args.runs), pool)
+        results = run_sweep(grid, settings, runs.run_seeds(args.seed, args.runs), pool)
     if args.out:
-        printing.write_rows(args.out, sweeping.sweep_rows(grid, results))
+        output.write_rows(args.out, sweep_rows(grid, results))
         print(f"Wrote {args.out}")
     else:
-        print(printing.as_text([sweeping.sweep_section(grid, list(varied), results, args.runs)]))
+        print(output.as_text([sweep_section(grid, list(varied), results, args.runs)]))
 
 
 def recover(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models import estimates, printing, recovery
+    from analysis.models.fitting import recovery
+    from analysis.models.report import estimates, output
 
     settings = _protocol(args).dilemma
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
         recoveries = recovery.recover(args.model, settings, args.participants, pool, args.seed)
-    print(printing.as_text([estimates.recovery_section(recoveries)]))
+    print(output.as_text([estimates.recovery_section(recoveries)]))
 
 
 def _add_model(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
@@ -202,21 +215,21 @@ def _once_each(pairs: list[tuple[str, list[float]]]) -> dict[str, list[float]]:
 
 
 def _model(args: argparse.Namespace) -> "Model":
-    from analysis.models.parameters import MODELS
+    from analysis.models.sarl.parameters import MODELS
 
     return MODELS[args.model].changed({name: value for name, [value] in _once_each(args.set).items()})
 
 
 def _protocol(args: argparse.Namespace) -> "Protocol":
-    from analysis.models.storing import dilemma_alone
+    from analysis.models.store.write_runs import dilemma_alone
     from experiment_protocols.protocol.loading import load_protocol
 
     return dilemma_alone(load_protocol(args.protocol))
 
 
 def _groups(args: argparse.Namespace) -> "Groups":
-    from analysis.models.choice_table import read_choices
-    from analysis.models.stored import Groups, read_groups
+    from analysis.models.data.choice_table import read_choices
+    from analysis.models.store.read_study import Groups, read_groups
     from analysis.study import open_study
 
     if args.table:
@@ -232,7 +245,9 @@ def _groups(args: argparse.Namespace) -> "Groups":
 def _check_csv(args: argparse.Namespace) -> None:
     if args.out:
         if args.out.suffix.lower() != ".csv" or args.out.is_dir():
-            raise PlaylabError(f"{args.out} is no name for a CSV file. Give one such as results.csv.")
+            raise PlaylabError(
+                f"{args.out} is not a valid name for a CSV file. Give one such as results.csv."
+            )
         new_file(args.out, args.overwrite)
 
 
@@ -244,7 +259,7 @@ def _check_page(args: argparse.Namespace) -> None:
 
 
 def _show(args: argparse.Namespace, title: str, sections: "list[Section]") -> None:
-    from analysis.models.printing import as_text
+    from analysis.models.report.output import as_text
     from analysis.report.page import write_page
 
     # Files come before printing, which a closed pipe would cut short.

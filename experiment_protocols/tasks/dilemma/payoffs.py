@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.seeds import derive
@@ -19,6 +19,11 @@ _MEAN_TOLERANCE = 0.2
 _MAX_SWAPS = 2000
 
 
+def cooperation_index(t: Any, r: Any, p: Any, s: Any) -> Any:
+    """(R - P) / (T - S), for numbers or arrays."""
+    return (r - p) / (t - s)
+
+
 class Payoffs(NamedTuple):
     t: int  # temptation: defecting against a cooperator
     r: int  # reward: both cooperate
@@ -28,7 +33,7 @@ class Payoffs(NamedTuple):
     @property
     def ci(self) -> float:
         """The cooperation index."""
-        return (self.r - self.p) / (self.t - self.s)
+        return cooperation_index(*self)
 
     def points(self, own_move: int, other_move: int) -> int:
         return ((self.r, self.s), (self.t, self.p))[own_move][other_move]

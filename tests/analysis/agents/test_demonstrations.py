@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 pytest.importorskip("gymnasium", reason="needs the extra `agents`")
+pytest.importorskip("optax", reason="needs the extra `agents`")
 
-from analysis.agents.demonstrations import examples_of, read_demonstrations
-from analysis.agents.stepping import ACTION_KEYS
-from analysis.agents.worlds import level_named
+from analysis.agents.environment.levels import load_level
+from analysis.agents.environment.stepping import ACTION_KEYS
+from analysis.agents.learning.demonstrations import examples_of
+from analysis.agents.store import read_demonstrations
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.simulation.headless import headless_session
 from experiment_protocols.errors import PlaylabError
@@ -23,10 +25,10 @@ ORIGINAL, REVERSED = Version(), Version(keys=KeyMap(up="S", left="D", down="W", 
 
 
 def examples(level, buttons, version=ORIGINAL, keep_shortcuts=False, repeat=4):
-    game = level_named(level), version, 60
+    game = load_level(level), version, 60
     replay = replay_game(*game, log_of_buttons(*game, np.array(buttons), np.random.default_rng(1)))
-    stacks, chances = examples_of(replay, version, 2, repeat, keep_shortcuts)
-    return stacks, [ACTION_KEYS[action] for action in chances.argmax(axis=1)]
+    stacks, probabilities = examples_of(replay, version, 2, repeat, keep_shortcuts)
+    return stacks, [ACTION_KEYS[action] for action in probabilities.argmax(axis=1)]
 
 
 def test_the_labels_are_the_keys_of_the_version():
@@ -52,9 +54,9 @@ def test_a_held_space_is_one_jump_in_the_four_ticks_that_lead_up_to_it(repeat):
 def test_the_last_second_before_a_death_is_not_copied():
     stacks, _ = examples("castle", [physics.LEFT] * 150)
     assert (
-        level_named("castle").start[0] - 80
+        load_level("castle").start[0] - 80
         < stacks[:, -1, physics.X].min()
-        < level_named("castle").start[0] - 40
+        < load_level("castle").start[0] - 40
     )
 
 
@@ -73,7 +75,7 @@ def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_
     with open_store(tmp_path / "lab.db", create=True) as store:
 
         def words(*include, level=level):
-            return read_demonstrations(store, level, include).words
+            return read_demonstrations(store, level, include).description
 
         with pytest.raises(PlaylabError, match=r"no demonstrations.*playlab simulate"):
             words()
@@ -88,4 +90,4 @@ def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_
         dismiss(store, run.session, "excluded", "asleep")
         assert words() == "4 games of simulated participants"
         with pytest.raises(PlaylabError, match="on this map"):
-            words(level=level_named("castle"))
+            words(level=load_level("castle"))

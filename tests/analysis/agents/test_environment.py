@@ -12,9 +12,10 @@ gymnasium = pytest.importorskip("gymnasium", reason="needs the extra `agents`")
 
 from gymnasium.utils.env_checker import check_env
 
-from analysis.agents import cameras, rewards
-from analysis.agents.stepping import ACTION_KEYS
-from analysis.agents.worlds import MINI_GAMES
+from analysis.agents import rewards
+from analysis.agents.environment import cameras
+from analysis.agents.environment.levels import MINI_GAMES
+from analysis.agents.environment.stepping import ACTION_KEYS
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.drawing import scene_of
@@ -59,7 +60,7 @@ def test_shows_84_by_84_grey_pixels_and_renders_height_by_width():
     env = make(render_mode="rgb_array")
     observation, _ = env.reset(seed=1)
     assert (observation.shape, observation.dtype) == ((84, 84), np.uint8)
-    assert env.render().shape == (env.setting.level.height, env.setting.level.width, 3)
+    assert env.render().shape == (env.config.level.height, env.config.level.width, 3)
 
 
 def test_needs_neither_jax_nor_a_window():
@@ -73,7 +74,7 @@ def test_needs_neither_jax_nor_a_window():
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_crop_is_exactly_the_participants_picture_around_the_player(version):
     env = make(version=version, render_mode="rgb_array", random_starts=True, repeat=4, death_ends=False)
-    scene = scene_of(env.setting.level, env.setting.version)
+    scene = scene_of(env.config.level, env.config.version)
     for start in range(10):
         env.reset(seed=start, options={"start": start})
         for action in random_actions(start, 4):
@@ -124,7 +125,7 @@ def test_tiles_show_what_the_version_shows():
 def test_an_agents_keys_do_what_a_participants_keys_do(version, seed):
     env = make(version=version, death_ends=False, observation="state")
     env.reset()
-    game = Game(env.setting.level, env.setting.version, 300)
+    game = Game(env.config.level, env.config.version, 300)
     for tick, action in enumerate(np.repeat(random_actions(seed, 20), 5)):
         for key in ("W", "A", "S", "D", "SPACE"):
             game.key(first_moment_of(tick), key, "down" if key in ACTION_KEYS[action] else "up")
@@ -182,9 +183,9 @@ def test_the_ten_starts_differ_and_are_safe_with_or_without_hazards():
     env = gymnasium.make_vec(NAME, 10, random_starts=True, observation="state", repeat=60)
     places = env.reset(options={"start": np.arange(10)})[0][:, :2]
     assert len(np.unique(places, axis=0)) == 10
-    assert tuple(places[0]) == env.setting.level.start
+    assert tuple(places[0]) == env.config.level.start
     assert np.array_equal(env.step(np.zeros(10, int))[0][:, :2], places)
-    assert np.array_equal(make(random_starts=True, hazards=False).setting.starts, env.setting.starts)
+    assert np.array_equal(make(random_starts=True, hazards=False).config.starts, env.config.starts)
 
 
 def test_the_native_vector_matches_gymnasiums_own_across_resets_and_rewards():
@@ -213,7 +214,7 @@ def test_rewards_by_hand():
     assert total("ladder", [D] * 6 + [W] * 3, rewards.climbing(1)) == 3
     assert total("pit", [D] * 6, rewards.passing(42, 60)) == 1
     assert total("pit", [D] * 6 + [A] * 7, rewards.passing(42, 60)) == 0
-    change = rewards.frame_change(make(level="ladder", observation="screen").setting.camera, 1)
+    change = rewards.frame_change(make(level="ladder", observation="screen").config.camera, 1)
     assert total("ladder", [NOTHING] * 5, change) == 0 < total("ladder", [SPACE] * 5, change)
 
 
@@ -255,5 +256,5 @@ def test_misuse_is_refused_before_it_reaches_compiled_code():
     for field in (physics.X, physics.Y, physics.TIMER, physics.START_X, physics.START_Y):
         foreign = env.save()
         foreign[field] = 10**6
-        with pytest.raises(PlaylabError, match="no saved state"):
+        with pytest.raises(PlaylabError, match="not a saved state"):
             env.restore(foreign)

@@ -6,16 +6,17 @@ pytest.importorskip("optax", reason="needs the extra `agents`")
 
 import jax
 
-from analysis.agents import checkpoints, recipes, rewards
-from analysis.agents.ddqn import Batch, Ddqn, Trials, double_q_target
-from analysis.agents.episodes import play
-from analysis.agents.explorer import Archive
-from analysis.agents.network import filter_outputs, forward, new_network
-from analysis.agents.planning import Planner
-from analysis.agents.policy import choose
-from analysis.agents.scales import SCALES
-from analysis.agents.stacks import drawn
-from analysis.agents.stepping import ACTIONS
+from analysis.agents import rewards
+from analysis.agents.environment.frame_stacks import draw_stacks
+from analysis.agents.environment.stepping import ACTIONS
+from analysis.agents.learning.ddqn import Batch, Ddqn, Evaluation, double_q_target
+from analysis.agents.learning.episodes import play
+from analysis.agents.learning.explorer import Archive
+from analysis.agents.learning.network import filter_outputs, forward, new_network
+from analysis.agents.learning.policy import select_actions
+from analysis.agents.learning.scales import SCALES
+from analysis.agents.training import checkpoints, recipes
+from analysis.agents.training.planning import Planner
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.tasks.platformer import physics
 from tests.support.agents import tiny_protocol
@@ -23,14 +24,14 @@ from tests.support.agents import tiny_protocol
 
 def new_training(folder, scale="default", **changes):
     folder.mkdir(exist_ok=True)
-    job = Planner(tiny_protocol(folder).platformer, scale).order("crop", "OG", 1).job
+    job = Planner(tiny_protocol(folder).platformer, scale).request("crop", "OG", 1).job
     job = job.model_copy(update={"scale": job.scale.model_copy(update=changes)})
     return recipes.Training(job, checkpoints.Checkpoints(folder, job))
 
 
-def new_learner(training, trials=None, **options):
-    env = rewards.VectorRewarded(training.job.games(training.job.scale.games, **options), rewards.ending())
-    return Ddqn(training.new_agent("ddqn"), env, training.job.scale, 1, trials)
+def new_learner(training, evaluation=None, **options):
+    env = rewards.VectorRewarded(training.job.make_env(training.job.scale.games, **options), rewards.ending())
+    return Ddqn(training.new_agent("ddqn"), env, training.job.scale, 1, evaluation)
 
 
 def same(one, other):
@@ -81,7 +82,7 @@ def test_the_memory_never_joins_two_games_and_takes_no_timeout_for_an_ending(tmp
         for _ in range(2):
             learner._step(1.0, np.random.default_rng([done, _]))
     stacks, _, earned, terminated = (
-        column[: learner.state["remembered"]] for column in learner.state["memory"]
+        column[: learner.state["sample_count"]] for column in learner.state["memory"]
     )
     assert len(stacks) < 3200 - terminated.sum()  # so some games timed out
     assert np.abs(np.diff(stacks[:, :, physics.X])).max() <= training.job.scale.repeat
@@ -91,7 +92,7 @@ def test_the_memory_never_joins_two_games_and_takes_no_timeout_for_an_ending(tmp
 
 def test_ddqn_learns_to_walk_to_the_princess(tmp_path):
     training = new_training(tmp_path, mini_game_steps=6000, test_runs=20, target_period=200)
-    env = training.job.games(20, level="princess", time_limit_s=8, sticky=0.25)
+    env = training.job.make_env(20, level="princess", time_limit_s=8, sticky=0.25)
     assert not play(training.new_agent("princess"), env, 2, 1).won.any()
     assert recipes.learn_mini_game(training, "princess")[1] >= 0.8
 
@@ -103,8 +104,8 @@ def test_the_thesis_scale_learns_that_a_pit_kills(tmp_path):
     falling[:, :, physics.X] += np.arange(46, 51)
     memory = learner.state["memory"]
     memory.frames[:], memory.rewards[:], memory.terminated[:] = falling, -1, True
-    learner.state["remembered"] = len(memory.frames)
-    frames = drawn(training.job.games(1, level="pit").setting.camera, falling[:, :-1])
+    learner.state["sample_count"] = len(memory.frames)
+    frames = draw_stacks(training.job.make_env(1, level="pit").config.camera, falling[:, :-1])
     assert frames.shape == (1, 4, 201, 201)
     assert abs(forward(learner.network, frames)[0, 0]) < 0.3
     training.checkpoints.train("ddqn", learner)
@@ -148,7 +149,7 @@ def test_a_checkpoint_of_other_settings_or_a_damaged_one_is_refused(tmp_path):
 def test_a_tutor_stays_the_target_until_the_learner_is_faster(tmp_path):
     training = new_training(tmp_path, steps=320, target_period=64)
     clone, seconds = training.new_agent("clone")["network"], iter([40, 300, 40, 39, 39.5, 45])
-    learner = new_learner(training, Trials(lambda network: next(seconds), clone))
+    learner = new_learner(training, Evaluation(lambda network: next(seconds), clone))
     targets = []
     for done in range(learner.rounds):
         learner.advance(done, np.random.default_rng(done))
@@ -162,14 +163,16 @@ def test_in_jump_only_the_clone_steers_whatever_the_learner_chooses(tmp_path):
     training = new_training(tmp_path)
     agent, steering = training.new_agent("ddqn", choices=2), training.new_agent("clone")["network"]
     steering["output"]["bias"][:] = 10 * np.eye(ACTIONS)[7]  # A with Space
-    actions = choose(agent | {"steering": steering}, np.zeros((2, 2, 48, 48), np.uint8), 100 * np.eye(2))
+    actions = select_actions(
+        agent | {"steering": steering}, np.zeros((2, 2, 48, 48), np.uint8), 100 * np.eye(2)
+    )
     assert actions.tolist() == [2, 7]
 
 
 @pytest.mark.parametrize("version", ["OG", "RG"])
 def test_the_explorer_finds_the_princess_where_random_play_does_not(version, tmp_path):
-    job = Planner(tiny_protocol(tmp_path).platformer).order("explorer", version, 1).job
-    env = job.games(64, observation="state", sticky=0.25)
+    job = Planner(tiny_protocol(tmp_path).platformer).request("explorer", version, 1).job
+    env = job.make_env(64, observation="state", sticky=0.25)
     archive = Archive(env, 1)
     archive.explore(60_000)
     env.reset(seed=1)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from analysis.models.behaviour import cooperation_by_index
-from analysis.models.choice_table import read_choices
+from analysis.models.data.choice_table import read_choices
+from analysis.models.report.behaviour import cooperation_by_index
 from experiment_protocols.errors import PlaylabError
 from tests.support.shared import public_data
 
@@ -36,8 +36,8 @@ def read(tmp_path, *lines):
 def test_a_table_reads_the_same_however_it_is_saved(tmp_path, lines):
     [group] = read(tmp_path, *lines)
     assert [player.code for player in group.players] == ["7", "12"] and not group.notices
-    trials = group.analysed[0]
-    assert (trials.moves.tolist(), trials.replies.tolist()) == ([0, 1, 1], [1, 1, 0])
+    trials = group.trials[0]
+    assert (trials.moves.tolist(), trials.opponent_moves.tolist()) == ([0, 1, 1], [1, 1, 0])
     assert trials.new_partner.tolist() == [True, False, True]
     assert trials.payoffs[:, 1].tolist() == [3.5, 3.5, 4]
 
@@ -92,7 +92,7 @@ def test_missing_trials_are_pointed_out(tmp_path):
 
 def test_dal_bo_and_frechettes_data_read_as_published():
     [group] = read_choices(public_data("dilemma/dal_bo_frechette_2011.csv"))
-    games = np.array([len(trials.moves) for trials in group.analysed])
+    games = np.array([len(trials.moves) for trials in group.trials])
     assert (len(games), games.sum()) == (266, 7358)
     levels, [rates] = cooperation_by_index([group])
     pooled = np.nansum(rates.T * games, axis=1) / (np.isfinite(rates.T) @ games)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from analysis.models import equations as eq
-from analysis.models.deliberation import ZONES
-from analysis.models.equations import P, R, S, T
-from analysis.models.parameters import MODELS, Parameters
-from analysis.models.playing import nearness
+from analysis.models.sarl import equations as eq
+from analysis.models.sarl.deliberation import ZONES
+from analysis.models.sarl.equations import P, R, S, T
+from analysis.models.sarl.parameters import MODELS, Parameters
+from analysis.models.simulation.engine import proximity
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, Payoffs
 
@@ -21,9 +21,9 @@ WEIGHTS, PAYOFFS, BELIEF = np.array([50.0, 40, 30, 20]), np.array([70.0, 66, 12,
 
 
 @pytest.mark.parametrize("move", [COOPERATE, DEFECT])
-@pytest.mark.parametrize("reply", [COOPERATE, DEFECT])
-def test_an_outcome_names_the_payoff_that_the_rules_pay(move, reply):
-    assert PAYOFFS[eq.outcome_of(move, reply)] == Payoffs(*PAYOFFS).points(move, reply)
+@pytest.mark.parametrize("opponent_move", [COOPERATE, DEFECT])
+def test_an_outcome_names_the_payoff_that_the_rules_pay(move, opponent_move):
+    assert PAYOFFS[eq.outcome_of(move, opponent_move)] == Payoffs(*PAYOFFS).points(move, opponent_move)
 
 
 def test_equations_1_and_2():
@@ -47,11 +47,11 @@ def test_equation_4():
 
 
 def test_equation_5():
-    assert eq.pull(Parameters(a_td=2, a_bu=0.5), R, WEIGHTS, np.array([0, 13.0, 0, 0])) == approx(86.5)
+    assert eq.salience(Parameters(a_td=2, a_bu=0.5), R, WEIGHTS, np.array([0, 13.0, 0, 0])) == approx(86.5)
 
 
 def test_the_spatial_term_falls_with_the_steps_between_cells():
-    from_ts = dict(zip(ZONES, nearness()[T], strict=True))
+    from_ts = dict(zip(ZONES, proximity()[T], strict=True))
     beside, diagonal = dict.fromkeys(("Rs", "Ps", "Rc", "Pc"), 1 / 2), dict.fromkeys(("Ss", "Tc"), 1 / 3)
     assert from_ts == {"Ts": 0, "Sc": 1, "elsewhere": 0} | beside | diagonal
 
@@ -68,8 +68,8 @@ def test_equation_6_moves_only_the_value_of_the_move_looked_at(zone, expected):
 def test_equation_6_as_printed_never_decides(looks):
     values = eq.start_values(WEIGHTS, BELIEF)
     for zone, weight, belief in looks:
-        values = eq.after_look(PAPER, values, zone, weight * eq.chance_of(zone, belief))
-    assert not eq.is_decided(PAPER.k * (values[0] - values[1]), eq.log_odds_of(PAPER.theta))
+        values = eq.after_look(PAPER, values, zone, weight * eq.probability_of(zone, belief))
+    assert not eq.is_decided(PAPER.k * (values[0] - values[1]), eq.logit(PAPER.theta))
 
 
 def test_equation_7():
@@ -82,27 +82,28 @@ def test_equation_8():
 
 
 def test_equation_9_needs_a_gap_of_139():
-    bound = eq.log_odds_of(0.8)
+    bound = eq.logit(0.8)
     assert [eq.is_decided(0.01 * gap, bound) for gap in (139, 138, -138, -139)] == [True, False, False, True]
     assert eq.is_decided(bound, bound) and not eq.is_decided(-bound, bound)
-    assert (eq.leaning(1.39), eq.leaning(-1.39)) == (COOPERATE, DEFECT)
+    assert (eq.preferred_move(1.39), eq.preferred_move(-1.39)) == (COOPERATE, DEFECT)
 
 
 def test_the_probabilistic_rule():
     # Log odds of ln 2 against a bound of ln 4: odds of 2/4 for C, and of 1/8 for D.
-    assert eq.verdict_chances(math.log(2), math.log(4), 1 / 16) == approx((1 / 3, 1 / 9, 5 / 9))
-    assert eq.verdict_chances(-math.log(2), math.log(4), 1 / 16) == approx((1 / 9, 1 / 3, 5 / 9))
+    rule = eq.noisy_rule(1, math.log(4))
+    assert eq.decision_probabilities((math.log(2), 0), rule) == approx((1 / 3, 1 / 9, 5 / 9))
+    assert eq.decision_probabilities((0, math.log(2)), rule) == approx((1 / 9, 1 / 3, 5 / 9))
 
 
 @given(st.floats(-1e9, 1e9), st.floats(0, 1e9))
-def test_the_rules_chances_add_up(evidence, bound):
-    chances = eq.verdict_chances(evidence, bound, math.exp(-2 * bound))
-    assert min(chances) >= 0 and sum(chances) == approx(1)
+def test_the_rules_probabilities_add_up(evidence, bound):
+    probabilities = eq.decision_probabilities((evidence, 0), eq.noisy_rule(1, bound))
+    assert min(probabilities) >= 0 and sum(probabilities) == approx(1)
 
 
 @given(st.floats(-30, 30))
-def test_quick_exp(x):
-    assert eq.quick_exp(x) == approx(math.exp(x), rel=1e-8, abs=0)
+def test_fast_exp(x):
+    assert eq.fast_exp(x) == approx(math.exp(x), rel=1e-8, abs=0)
 
 
 def test_the_papers_values_are_the_defaults():
@@ -117,7 +118,7 @@ def test_the_papers_values_are_the_defaults():
         ("sarl", {"alpha": -0.1}, "at least 0 and at most 1"),
         ("sarl", {"max_looks": 2.5}, "a whole number"),
         ("sarl", {"k": math.nan}, "k cannot be nan"),
-        ("sarl", {"a_td": 0, "a_bu": 0}, "nothing draws a look"),
+        ("sarl", {"a_td": 0, "a_bu": 0}, "nothing attracts a look"),
         ("sarl", {"gamma": 1}, "no parameter 'gamma'. Choose from alpha"),
         ("2005", {"epsilon": 0.1}, "no parameter 'epsilon'"),
     ],

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from analysis.report.agent_similarity import Plays, likeness, report_sections
+from analysis.report.agent_similarity import GameSummaries, report_sections, similarity
 from analysis.report.blocks import Notice, ResultTable
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.simulation.headless import headless_session
@@ -16,16 +16,16 @@ from tests.support.agents import tiny_protocol
 
 
 def plays(measures, shares):
-    return Plays(np.ones(len(measures), bool), np.array(measures, float), np.sqrt(shares))
+    return GameSummaries(np.ones(len(measures), bool), np.array(measures, float), np.sqrt(shares))
 
 
-def test_likeness_by_hand():
+def test_similarity_by_hand():
     people = plays([[40, 0, 700], [50, 1, 800], [60, 2, 900]], [[1, 0, 0], [0.36, 0.64, 0], [0, 1, 0]])
-    overlap, within = likeness(people, people)
+    overlap, within = similarity(people, people)
     assert overlap == pytest.approx([(0.6 + 0) / 2, (0.6 + 0.8) / 2, (0 + 0.8) / 2])
     assert not within.any()  # the middle one has the greatest overlap
     agents = plays([[45, 1, 750], [39, 1, 750], [45, 1, 750]], [[1, 0, 0], [1, 0, 0], [0, 0, 1]])
-    overlap, within = likeness(agents, people)
+    overlap, within = similarity(agents, people)
     assert overlap == pytest.approx([1.6 / 3, 1.6 / 3, 0])
     assert within.tolist() == [True, False, False]
 

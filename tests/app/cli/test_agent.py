@@ -66,7 +66,8 @@ def test_a_clone_trained_on_a_cluster_finishes_and_says_that_its_teachers_were_s
 
 
 def test_every_other_recipe_runs_through_a_sweep(lab, tmp_path, monkeypatch, capsys):
-    from analysis.agents import recipes, scales
+    from analysis.agents.learning import scales
+    from analysis.agents.training import recipes
 
     assert tuple(recipes.RECIPES) == agent.RECIPES
     monkeypatch.setitem(

@@ -3,13 +3,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from analysis.models.choice_table import read_choices
-from analysis.models.parameters import MODELS
-from analysis.models.printing import as_text
-from analysis.models.recovery import CANDIDATES
-from analysis.models.runs import run_seeds, simulate
-from analysis.models.section import report_sections
-from analysis.models.stored import read_groups
+from analysis.models.data.choice_table import read_choices
+from analysis.models.fitting.recovery import CANDIDATES
+from analysis.models.report.output import as_text
+from analysis.models.sarl.parameters import MODELS
+from analysis.models.simulation.runs import run_seeds, simulate
+from analysis.models.store.read_study import read_groups, report_sections
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import open_study
 from app.cli.commands import model as command
@@ -76,7 +75,7 @@ def test_a_second_call_adds_new_runs_and_other_parameters_are_kept_apart(playlab
     for extra in ((), (), ("--set", "Max-Looks=1", "--set", "epsilon=0,1")):
         playlab("model", "simulate", "--runs", 2, *extra)
     usual, hurried = groups_in(None).runs
-    assert len({trials.moves.tobytes() for trials in usual.analysed}) == 4
+    assert len({trials.moves.tobytes() for trials in usual.trials}) == 4
     assert str(hurried.model) == "SARL (epsilon = 0.1, max_looks = 1)"
     assert all(player.capped > 0.3 and player.looks.sum() == approx(1) for player in hurried.players)
 
@@ -94,7 +93,7 @@ def test_exports_hold_a_models_looks_but_no_times(playlab, tmp_path):
     )
     [exported] = read_choices(tmp_path / "out" / "dilemma_trials.csv")
     assert exported.simulated and exported.noun == "model run"
-    np.testing.assert_equal(exported.analysed, [trials.without_looks() for trials in runs.analysed])
+    np.testing.assert_equal(exported.trials, [trials.without_looks() for trials in runs.trials])
 
 
 def test_a_fit_finds_the_parameters_of_stored_runs(playlab, tmp_path):
@@ -174,9 +173,9 @@ def test_a_cluster_gives_the_same_sweep_and_fit_as_local_cores(playlab, people, 
         ("simulate --set k=1 --set k=2", 1, "given twice"),
         ("simulate --runs 0", 2, "from 1 to 10,000"),
         ("simulate --protocol platformer", 1, "has no dilemma"),
-        ("simulate --out page.pdf", 1, "no name for an HTML file"),
+        ("simulate --out page.pdf", 1, "name for an HTML file"),
         ("sweep --vary alpha=0.5,5", 1, "alpha cannot be 5"),
-        ("fit --out fit.xlsx", 1, "no name for a CSV file"),
+        ("fit --out fit.xlsx", 1, "not a valid name for a CSV file"),
         ("fit", 1, "There is no store"),
     ],
 )

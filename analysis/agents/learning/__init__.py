@@ -1,0 +1,1 @@
+"""The network, the learning algorithms and their hyperparameters. Nothing here reads or writes a file."""

@@ -1,0 +1,158 @@
+"""Hierarchical fits: on its link's scale, each parameter is normal among the players."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.compute.parallel import Pool
+from analysis.compute.progress import progress
+from analysis.models.data.players import MAX_PLAYERS
+from analysis.models.data.trials import Trials
+from analysis.models.fitting.candidates import Candidate
+from analysis.models.fitting.importance_sampling import (
+    Draws,
+    Normal,
+    SamplerSettings,
+    effective_sample_size,
+    refine,
+    resample,
+)
+from analysis.models.sarl.compiled import kernel
+from analysis.models.sarl.equations import Floats
+from analysis.statistics import require
+from experiment_protocols.seeds import derive
+
+THOROUGH = SamplerSettings(batch=800, rounds=8, target_ess=1200, passes=6, chains=4, sweeps=400)
+# Enough to predict, but not for intervals.
+QUICK = SamplerSettings(batch=200, rounds=6, target_ess=80, passes=4, chains=1, sweeps=50)
+
+# The hyperprior of the players' variance is a scaled inverse chi-squared, around this share of `prior_sd`.
+PRIOR_SD_RATIO, _PRIOR_DF = 0.7, 3
+_MIN_SWEEPS, _MAX_SWEEPS = 2000, 100_000
+# A larger group mixes more slowly and gets more sweeps, but only up to here, so that time stays linear.
+_LARGE_GROUP = 270
+_KEPT_DRAWS = 1000
+_PRIOR_TOLERANCE = 0.35
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Draws from the posterior, on the links' scales."""
+
+    candidate: Candidate
+    players: Floats  # draw, player, parameter
+    means: Floats  # draw, parameter: the group's
+    sds: Floats
+    effective_draws: Floats  # player
+
+    @property
+    def predictive(self) -> Normal:
+        """The predictive distribution of a new player's parameters."""
+        variances = self.means.var(axis=0) + (self.sds**2).mean(axis=0)
+        return Normal(self.means.mean(axis=0), np.diag(np.sqrt(variances)))
+
+    @property
+    def reliability(self) -> Floats:
+        """By parameter, the correlation to expect between the players' estimates and their true values."""
+        between = self.players.mean(axis=0).var(axis=0)
+        return np.sqrt(between / (between + self.players.var(axis=0).mean(axis=0)))
+
+
+def fit(
+    candidate: Candidate,
+    players: Sequence[Trials],
+    pool: Pool,
+    seed: int,
+    sampler: SamplerSettings = THOROUGH,
+) -> Fit:
+    """Samples each player apart, which is the work to share out, and then the group from those draws."""
+    require(len(players) <= MAX_PLAYERS, f"a fit takes at most {MAX_PLAYERS:,} players at once")
+    candidate = candidate.adapted_to(players)
+    prior = Normal(candidate.prior_means, np.diag(candidate.prior_sds * np.hypot(1, PRIOR_SD_RATIO)))
+    previous: Sequence[Draws | None] = [None] * len(players)
+    for number in progress(range(sampler.passes), candidate.title):
+        work, jobs = partial(refine, candidate, prior, sampler), list(zip(players, previous, strict=True))
+        previous = draws = pool.map(work, jobs, derive(seed, "players", number), "Players")
+        found = _fit_group(candidate, draws, prior, sampler, derive(seed, "group", number))
+        if number and _distance(prior, found.predictive) < _PRIOR_TOLERANCE:
+            break
+        prior = found.predictive
+    return found
+
+
+def _distance(old: Normal, new: Normal) -> float:
+    """The largest change of a mean, in SDs, or of an SD, in its logarithm."""
+    before, after = old.cholesky.diagonal(), new.cholesky.diagonal()
+    return np.abs([(new.mean - old.mean) / before, np.log(after / before)]).max()
+
+
+def _fit_group(
+    candidate: Candidate, draws: Sequence[Draws], prior: Normal, sampler: SamplerSettings, seed: int
+) -> Fit:
+    log_weights, rng = [each.log_weights(prior) for each in draws], np.random.default_rng(seed)
+    sweeps = int(np.clip(sampler.sweeps * min(len(draws), _LARGE_GROUP), _MIN_SWEEPS, _MAX_SWEEPS))
+    length, hyperprior = (
+        (_KEPT_DRAWS // sampler.chains, sweeps // _KEPT_DRAWS),
+        (candidate.prior_means, candidate.prior_sds),
+    )
+    chains = []
+    for chain in range(sampler.chains):
+        share, count = slice(chain, None, sampler.chains), 2 * sampler.target_ess // sampler.chains
+        weighted = zip(draws, log_weights, strict=True)
+        points = np.array([resample(each.points[share], logs[share], count) for each, logs in weighted])
+        log_prior = np.array([prior.log_density(each) for each in points])
+        chosen, means, sds = _sample_group(points, log_prior, hyperprior, length, rng)
+        chains.append((points[np.arange(len(draws)), chosen], means, sds))
+    players, means, sds = map(np.concatenate, zip(*chains, strict=True))
+    return Fit(
+        candidate,
+        players,
+        means,
+        sds,
+        np.array([effective_sample_size(np.exp(logs)) for logs in log_weights]),
+    )
+
+
+@kernel
+def _sample_group(
+    points: Floats,
+    log_prior: Floats,
+    hyperprior: tuple[Floats, Floats],
+    length: tuple[int, int],
+    rng: np.random.Generator,
+) -> tuple[NDArray[np.int64], Floats, Floats]:
+    """A Gibbs sampler in which each player moves among their own `points`, drawn under `log_prior`."""
+    (players, choices, size), (prior_means, prior_sds), (kept, thinning) = points.shape, hyperprior, length
+    chosen = np.empty((kept, players), np.int64)
+    means, sds = np.empty((kept, size)), np.empty((kept, size))
+    current, mean, precision = np.zeros(players, np.int64), np.zeros(size), np.zeros(size)
+    for sweep in range(-kept * thinning // 5, kept * thinning):
+        for j in range(size):
+            total = squares = 0.0
+            for player in range(players):
+                value = points[player, current[player], j]
+                total, squares = total + value, squares + value * value
+            mean_precision = players * precision[j] + prior_sds[j] ** -2
+            mean[j] = (total * precision[j] + prior_means[j] * prior_sds[j] ** -2) / mean_precision
+            mean[j] += rng.standard_normal() / np.sqrt(mean_precision)
+            squares += players * mean[j] ** 2 - 2 * total * mean[j]
+            squares += _PRIOR_DF * (PRIOR_SD_RATIO * prior_sds[j]) ** 2
+            precision[j] = rng.chisquare(players + _PRIOR_DF) / squares
+        for player in range(players):
+            for _ in range(2):
+                held, proposed = current[player], int(rng.random() * choices)
+                gain = log_prior[player, held] - log_prior[player, proposed]
+                for j in range(size):
+                    old, new = points[player, held, j] - mean[j], points[player, proposed, j] - mean[j]
+                    gain += 0.5 * precision[j] * (old * old - new * new)
+                if rng.standard_exponential() > -gain:
+                    current[player] = proposed
+        if sweep >= 0 and sweep % thinning == 0:
+            for player in range(players):
+                chosen[sweep // thinning, player] = current[player]
+            for j in range(size):
+                means[sweep // thinning, j], sds[sweep // thinning, j] = mean[j], precision[j] ** -0.5
+    return chosen, means, sds

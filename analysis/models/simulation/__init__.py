@@ -1,0 +1,1 @@
+"""Letting a model play: batches of runs, and sweeps over parameter values."""
