@@ -1,3 +1,5 @@
+"""The `playlab` command: parses the arguments, runs a command and turns its errors into messages."""
+
 import argparse
 import importlib
 import io
@@ -5,18 +7,40 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from app.cli import commands as command_modules
 from experiment_protocols.errors import PlaylabError
 
 
+class StoreOnce(argparse.Action):
+    """Refuses a second, different value for an option, where argparse would silently drop the first."""
+
+    given_in: argparse.Namespace | None = None
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, _: Any = None
+    ) -> None:
+        if self.given_in is namespace and getattr(namespace, self.dest) != values:
+            parser.error(f"{'/'.join(self.option_strings)} is given more than once. Give it only once.")
+        self.given_in = namespace
+        setattr(namespace, self.dest, values)
+
+
 class Parser(argparse.ArgumentParser):
+    """The parser of every command. An option that may be repeated says so with `action="append"`."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name in (None, "store"):
+            self.register("action", name, StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"playlab: {message}\nSee `{self.prog} --help`.\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """A parser with the command of each module in `app.cli.commands`."""
     parser = Parser(
         prog="playlab",
         description="Run, replay and analyse the lab's two studies. With no command, runs a session.",
@@ -28,6 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, by default `run`, and returns its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "run")
