@@ -1,4 +1,7 @@
-"""Tests and estimates, in SPSS's variants. One that has no answer raises `NotComputable`, saying why."""
+"""Statistical tests and models that know nothing of any task, their APA wording, and `playlab stats`.
+
+Tests follow SPSS's variants, and mixed models lme4. One without an answer raises `NotComputable`.
+"""
 
 from experiment_protocols.errors import PlaylabError
 
@@ -8,5 +11,6 @@ class NotComputable(PlaylabError):
 
 
 def require(condition: object, reason: str) -> None:
+    """Raises NotComputable with the reason unless the condition holds."""
     if not condition:
         raise NotComputable(reason)

@@ -9,11 +9,13 @@ from scipy import special
 
 from analysis.statistics import NotComputable, require
 from analysis.statistics.anova import FTest, one_way_anova
-from analysis.statistics.numerics import Interval, d_interval, is_noise, present, varies
+from analysis.statistics.numerics import Interval, d_interval, is_rounding_error, present, varies
 
 
 @dataclass(frozen=True)
 class TTest:
+    """A difference with its 95% interval, its two-tailed test and its effect size."""
+
     difference: float
     ci95: Interval
     t: float
@@ -26,6 +28,8 @@ class TTest:
 
 @dataclass(frozen=True)
 class IndependentT:
+    """Student's and Welch's tests of two groups, and Levene's test of equal variances."""
+
     pooled: TTest
     welch: TTest
     levene: FTest | None
@@ -33,6 +37,7 @@ class IndependentT:
 
 
 def one_sample_t(values: ArrayLike, against: float = 0.0, what: str = "values") -> TTest:
+    """`what` names the values in the reason why there is no result."""
     values = present(values)
     n = len(values)
     require(n > 1, f"there are fewer than two {what}")
@@ -46,7 +51,9 @@ def paired_t(first: ArrayLike, second: ArrayLike) -> TTest:
     """First minus second."""
     differences = present(np.subtract(first, second, dtype=float))
     require(len(differences) > 1, "fewer than two subjects have both values")
-    require(not is_noise(differences - differences[0], present(first)), "the differences do not vary")
+    require(
+        not is_rounding_error(differences - differences[0], present(first)), "the differences do not vary"
+    )
     return one_sample_t(differences)
 
 
@@ -71,6 +78,7 @@ def independent_t(first: ArrayLike, second: ArrayLike) -> IndependentT:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """The p values adjusted for their number, in their own order."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))

@@ -13,6 +13,8 @@ from analysis.statistics.numerics import Interval, chi_square_share_interval, co
 
 @dataclass(frozen=True)
 class ChiSquare:
+    """A test whose statistic follows the chi-square distribution, on `n` observations."""
+
     chi_sq: float
     df: int
     p: float
@@ -21,6 +23,8 @@ class ChiSquare:
 
 @dataclass(frozen=True)
 class Friedman(ChiSquare):
+    """Friedman's test, with Kendall's W as its effect size."""
+
     mean_ranks: list[float]
     kendall_W: float
     kendall_W_ci90: Interval
@@ -28,12 +32,16 @@ class Friedman(ChiSquare):
 
 @dataclass(frozen=True)
 class KruskalWallis(ChiSquare):
+    """The Kruskal–Wallis test, whose H is `chi_sq`, with epsilon squared as its effect size."""
+
     epsilon_sq: float
     epsilon_sq_ci90: Interval
 
 
 @dataclass(frozen=True)
 class Pearson(ChiSquare):
+    """Pearson's test, with the smallest expected count and Cramér's V."""
+
     min_expected: float
     cramer_V: float
     cramer_V_ci90: Interval
@@ -61,6 +69,7 @@ def cochran_q(table: ArrayLike) -> Friedman:
 
 
 def kruskal_wallis(groups: Sequence[ArrayLike]) -> KruskalWallis:
+    """Corrected for ties. Missing values and empty groups are left out."""
     samples = [sample for sample in map(present, groups) if len(sample)]
     n, df = sum(map(len, samples)), len(samples) - 1
     require(df > 0, "there is only one group")

@@ -12,22 +12,25 @@ LARGEST_NONCENTRALITY = 1e6
 
 
 def present(values: ArrayLike) -> np.ndarray:
+    """The values that are not missing, as a flat array."""
     values = np.asarray(values, dtype=float)
     return values[~np.isnan(values)]
 
 
 def complete_rows(table: ArrayLike) -> np.ndarray:
+    """The rows without a missing value."""
     table = np.asarray(table, dtype=float)
     return table[~np.isnan(table).any(axis=1)]
 
 
-def is_noise(residuals: np.ndarray, values: np.ndarray) -> bool:
+def is_rounding_error(residuals: np.ndarray, values: np.ndarray) -> bool:
     """Whether the residuals are no more than rounding error in values of this size."""
     return bool(np.abs(residuals).max() <= 1e-13 * np.abs(values).max())
 
 
 def varies(values: np.ndarray) -> bool:
-    return not is_noise(values - values[0], values)
+    """Whether the values differ by more than rounding error."""
+    return not is_rounding_error(values - values[0], values)
 
 
 def _noncentrality(cdf: Callable[[float], float], estimate: float) -> Interval:
@@ -45,6 +48,7 @@ def _noncentrality(cdf: Callable[[float], float], estimate: float) -> Interval:
 
 
 def eta_squared_interval(f: float, df: float, df_error: float) -> Interval:
+    """The 90% interval of partial eta squared, from the noncentral F distribution."""
     estimate = f * df
     if estimate > LARGEST_NONCENTRALITY:
         low, high = estimate * special.chdtri(df_error, [0.95, 0.05]) / df_error

@@ -21,6 +21,8 @@ LARGEST_LOG_RATIO = 12
 
 @dataclass(frozen=True)
 class KaplanMeier:
+    """The share who have not finished yet, over time. `events` counts those who finished."""
+
     n: int
     events: int
     times: np.ndarray
@@ -29,6 +31,7 @@ class KaplanMeier:
     se: np.ndarray
 
     def at(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The curve and its standard error at these times."""
         steps = np.searchsorted(self.times, times, side="right") - 1
         return self.survival[steps], self.se[steps]
 
@@ -39,11 +42,14 @@ class KaplanMeier:
         return float(reached[0]) if len(reached) else None
 
     def restricted_mean(self, limit: float) -> float:
+        """The mean time, counting anyone slower as `limit`."""
         return float(self.survival @ np.diff(np.minimum(self.times, limit), append=limit))
 
 
 @dataclass(frozen=True)
 class CoxTerm:
+    """One covariate. A hazard ratio above 1 means finishing sooner."""
+
     coef: float
     se: float
     p: float
@@ -53,6 +59,8 @@ class CoxTerm:
 
 @dataclass(frozen=True)
 class Cox:
+    """A proportional hazards model, with its partial log-likelihood."""
+
     n: int
     events: int
     loglik: float
@@ -60,6 +68,7 @@ class Cox:
 
 
 def kaplan_meier(times: ArrayLike, finished: ArrayLike) -> KaplanMeier:
+    """A time whose `finished` is false is censored."""
     times, finished = np.asarray(times, dtype=float), np.asarray(finished, dtype=bool)
     require(len(times), "there are no times")
     curve = SurvfuncRight(times, finished)

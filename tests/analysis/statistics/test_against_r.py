@@ -1,4 +1,4 @@
-"""The values that R 4.2.2 (car, survival) gives for three synthetic tables."""
+"""The values that R 4.2.2 (car, survival, afex, lme4, psych) gives for synthetic tables."""
 
 import json
 from dataclasses import asdict
@@ -9,11 +9,14 @@ import pytest
 
 from analysis.statistics.means import independent_t
 from analysis.statistics.nonparametric import cochran_q, pearson_chi_square
+from analysis.statistics.reliability import cronbach_alpha
 from analysis.statistics.survival import cox, kaplan_meier, log_rank
 from app.cli.main import main
 
 TABLES = Path(__file__).parent / "tables"
 EXPECTED = json.loads((TABLES / "expected.json").read_text(encoding="utf-8"))
+EXPECTED_MODELS = json.loads((TABLES / "expected_models.json").read_text(encoding="utf-8"))
+EXPECTED_MORE = json.loads((TABLES / "expected_more.json").read_text(encoding="utf-8"))
 GAMES = pd.read_csv(TABLES / "platformer.csv")
 OUR_NAMES = {"huynh_feldt_spss": "huynh_feldt", "p_r": "p"}
 OTHER_VARIANTS = ("lecoutre", "not_wanted", "uncapped", "without_tie", "tukey")
@@ -29,11 +32,18 @@ def assert_matches(ours, expected):
 
 
 @pytest.fixture
-def stats(capsys):
-    def run(table, value, within, *more):
-        words = ["--value", value, "--subject", "participant", "--within", within, "--json", *more]
-        assert main(["stats", str(TABLES / table), *words]) == 0
+def printed(capsys):
+    def run(table, *words):
+        assert main(["stats", str(TABLES / table), *words, "--json"]) == 0
         return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def stats(printed):
+    def run(table, value, within, *more):
+        return printed(table, "--value", value, "--subject", "participant", "--within", within, *more)
 
     return run
 
@@ -60,6 +70,52 @@ def test_repeated_measures_anova(stats):
 def test_mixed_anova(stats):
     ours = stats("pd_cooperation.csv", "coop_rate", "ci", "--between", "group")["anova"]
     assert_matches(ours, EXPECTED["mixed_anova_coop_rate"])
+
+
+def test_factorial_anova_as_afex(stats):
+    more = "--within", "ci", "--between", "framing", "--between", "feedback"
+    effects = stats("pd_factorial.csv", "cooperation", "block", *more)["anova"]["effects"]
+    assert list(effects) == list(EXPECTED_MODELS["pd_factorial.csv"])
+    assert_matches(effects, EXPECTED_MODELS["pd_factorial.csv"])
+    corrected = {name: effect["greenhouse_geisser"] for name, effect in effects.items()}
+    assert_matches(corrected, EXPECTED_MORE["greenhouse_geisser"])
+
+
+def test_factors_between_subjects_alone_as_afex(printed):
+    words = (
+        "--value",
+        "cooperation",
+        "--subject",
+        "participant",
+        "--between",
+        "framing",
+        "--between",
+        "feedback",
+    )
+    assert_matches(printed("pd_factorial.csv", *words)["anova"]["effects"], EXPECTED_MORE["between_alone"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        *EXPECTED_MODELS["pd_trials.csv"].items(),
+        *((formula, {"fixed": terms}) for formula, terms in EXPECTED_MORE["models"].items()),
+    ],
+)
+def test_mixed_models_as_lme4(printed, formula, expected):
+    family = "binomial" if formula.startswith("cooperated") else "gaussian"
+    ours = printed("pd_trials.csv", "--formula", formula, "--family", family)
+    assert list(ours["fixed"]) == list(expected["fixed"])
+    for term, values in expected["fixed"].items():
+        assert {key: ours["fixed"][term][key] for key in values} == pytest.approx(values, abs=1e-3)
+    if "log_likelihood" in expected:
+        assert ours["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=1e-3)
+
+
+def test_cronbachs_alpha_as_psych():
+    cells = pd.read_csv(TABLES / "pd_factorial.csv")
+    scale = cronbach_alpha(cells.pivot(index="participant", columns=["block", "ci"], values="cooperation"))
+    assert_matches([scale.alpha, *scale.alpha_ci95], EXPECTED_MORE["alpha"])
 
 
 def test_success():

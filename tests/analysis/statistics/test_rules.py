@@ -2,19 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, stats
-from statsmodels.stats.anova import anova_lm
+from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.contingency_tables import cochrans_q
 from statsmodels.stats.multitest import multipletests
 
 from analysis.statistics import NotComputable, apa
-from analysis.statistics.anova import one_way_anova, repeated_measures_anova
-from analysis.statistics.descriptives import describe
+from analysis.statistics.anova import factorial_anova, one_way_anova, repeated_measures_anova
+from analysis.statistics.descriptives import describe, within_participant_error_bars
 from analysis.statistics.means import holm, independent_t, one_sample_t, paired_t
 from analysis.statistics.nonparametric import cochran_q, friedman, kruskal_wallis, pearson_chi_square
 from analysis.statistics.numerics import d_interval, eta_squared_interval
+from analysis.statistics.reliability import cronbach_alpha
 from analysis.statistics.survival import cox, kaplan_meier, log_rank
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -44,6 +45,29 @@ def test_anova_ignores_units_and_order_and_keeps_epsilon_in_bounds(random, subje
     assert 1 / (levels - 1) <= ours.epsilon["greenhouse_geisser"] <= ours.epsilon["huynh_feldt"] + 1e-12
     assert ours.epsilon["huynh_feldt"] <= 1
     assert (ours.mauchly is not None) == (2 < levels <= subjects)
+
+
+@settings(max_examples=8)
+@given(generators, st.lists(st.integers(2, 3), min_size=2, max_size=3))
+def test_several_factors_within_subjects_agree_with_statsmodels(random, counts):
+    within = dict(zip("abc", counts, strict=False))
+    rows = pd.MultiIndex.from_product([range(5), *map(range, counts)], names=["s", *within]).to_frame(False)
+    rows["y"] = random.normal(size=len(rows))
+    expected = AnovaRM(rows, "y", "s", list(within)).fit().anova_table["Pr > F"].to_dict()
+    effects = factorial_anova(rows.y.to_numpy().reshape(5, -1), within, {}).effects
+    assert {name: each.tests["sphericity_assumed"].p for name, each in effects.items()} == pytest.approx(
+        expected
+    )
+
+
+@given(generators, st.integers(2, 6))
+def test_error_bars_within_participants_pool_to_the_anovas_error_whatever_the_peoples_means(random, levels):
+    table = random.normal(size=(8, levels))
+    bars = within_participant_error_bars(np.vstack([table + random.normal(0, 50, (8, 1)), [np.nan] * levels]))
+    ms_error = repeated_measures_anova(table).within["sphericity_assumed"].ms_error
+    assert (bars.n, np.mean(bars.se**2)) == pytest.approx((8, ms_error / 8))
+    assert bars.margin == pytest.approx(stats.t.ppf(0.975, 7) * bars.se)
+    assert np.diff(bars.mean) == pytest.approx(np.diff(table.mean(axis=0)))
 
 
 def test_huynh_feldt_counts_the_groups_as_spss_does():
@@ -103,6 +127,10 @@ def test_the_interval_of_d_covers_the_true_effect():
         (repeated_measures_anova, [[[1, 2], [3, np.nan]]], "fewer than two subjects"),
         (repeated_measures_anova, [[[1, 2], [3, 5]], ["a", "b"]], "no group has more than one"),
         (one_way_anova, [[1, 1, 2, 2], list("aabb")], "do not vary"),
+        (factorial_anova, [np.c_[:6], {}, {"a": list("xxxxyy"), "b": list("ppqqpp")}], "has a y and b q"),
+        (within_participant_error_bars, [[[1, 2], [3, np.nan]]], "fewer than two"),
+        (cronbach_alpha, [[[1, 2], [2, 1]]], "same total"),
+        (cronbach_alpha, [[[1], [2]]], "fewer than two items"),
         (friedman, [[[1, 1], [2, 2]]], "same value"),
         (kruskal_wallis, [[[1, 1], [1]]], "the same"),
         (pearson_chi_square, [[[4, 0], [5, 0]]], "one outcome"),
@@ -128,3 +156,6 @@ def test_apa_style():
     assert [apa.p_value(p) for p in (0.0004, 0.0496, 1)] == ["p < .001", "p = .050", "p > .999"]
     assert [apa.number(-0.001), apa.number(-1234.5), apa.bounded(-0.125)] == ["0.00", "−1,234.50", "−.13"]
     assert apa.t_test(one_sample_t([1, 2, 3, 6])).startswith("t(3) = 2.78, p = .069, d = 1.39, 95% CI [−0.")
+    assert apa.reliability(cronbach_alpha([[1, 2], [2, 1], [4, 5], [5, 4]])).startswith(
+        "Cronbach's α = .89, 95%"
+    )
