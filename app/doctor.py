@@ -23,6 +23,7 @@ from experiment_protocols.tasks.dilemma.layout import lay_out
 from participants_db.preferences import confirmed_station
 from participants_db.storage.backup import BUDGET_BYTES, KEEP_AT_LEAST
 from participants_db.storage.files import size_of
+from participants_db.storage.integrity import refuse_if_moved
 from participants_db.store import open_store
 
 USUAL_SCREEN_PX = (1920, 1080)  # for trying a tracker where no window is open
@@ -30,6 +31,7 @@ LEAST_FREE_BYTES = 500 * 2**20
 SLOW_SAVE_MS = 50
 LEAST_REFRESH_HZ = 58
 _FRAMES = 180
+_SYNCS_A_COMMIT = 4  # two for the log, and two for its checkpoint
 _NETWORK_SYSTEMS = ("nfs", "cifs", "smb", "afp", "sshfs", "davfs", "webdav", "9p", "rclone", "ceph", "gvfs")
 _SYNCED_NAMES = (
     *("dropbox", "onedrive", "google drive", "googledrive", "my drive", "icloud", "mobile documents"),
@@ -39,6 +41,8 @@ _SYNC_MARKERS = (".dropbox.cache", ".stfolder", ".nextcloudsync.log", ".owncloud
 
 
 class Finding(NamedTuple):
+    """The result of one check."""
+
     topic: str
     verdict: Literal["ok", "warning", "problem"]
     text: str
@@ -56,6 +60,7 @@ def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
     """Covers the participant's screen for a few seconds."""
     confirmed = None
     try:
+        refuse_if_moved(path)
         if path.exists():
             with open_store(path, write=True) as store:
                 confirmed = confirmed_station(store)
@@ -82,6 +87,8 @@ def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
 
 
 def device_findings(station: Station, screen_px: Size = USUAL_SCREEN_PX) -> Iterator[Finding]:
+    """Tries the tracker and the trigger box."""
+
     def tracker() -> str:
         spec = parse_spec(station.tracker)
         if spec.kind == "none":
@@ -144,6 +151,7 @@ def frame_findings(frames: Frames) -> Iterator[Finding]:
 
 
 def written_size(size: int) -> str:
+    """Bytes as "1.5 GB" or "20.0 MB"."""
     return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.1f} MB"
 
 
@@ -165,8 +173,9 @@ def _is_on_network(folder: Path) -> bool:
 
 def _speed_finding(folder: Path) -> Finding:
     def save() -> None:
-        file.write(bytes(8192))
-        os.fsync(file.fileno())
+        for _ in range(_SYNCS_A_COMMIT):
+            file.write(bytes(8192))
+            os.fsync(file.fileno())
 
     try:
         with TemporaryFile(dir=folder, buffering=0) as file:

@@ -9,5 +9,9 @@ class DamagedStore(StoreError):
     """The store's file is no longer what was written to it."""
 
 
-class UnknownStore(StoreError):
-    """The file is another program's, or a newer Playlab's."""
+class NotAStore(StoreError):
+    """The file is another program's."""
+
+
+class NewerStore(StoreError):
+    """The store's format is a later Playlab's."""

@@ -37,6 +37,7 @@ def notes_of(store: Store, session: Session) -> list[Note]:
 
 
 def typed_text(text: str, what: str, longest: int) -> str:
+    """The text as it is stored. `what` names it in the error, as in "A note"."""
     text = text.replace("\0", "").replace("\r\n", "\n").strip()  # PostgreSQL cannot hold a NUL
     if not 0 < len(text) <= longest:
         raise PlaylabError(f"{what} needs between 1 and {longest:,} characters.")

@@ -1,19 +1,20 @@
-"""The ledger. Entries are only ever added, and amounts are minor units such as cents."""
+"""The ledger. An entry never changes but by an erasure, and amounts are minor units such as cents."""
 
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from experiment_protocols.errors import PlaylabError
-from participants_db.enrolment.enrol import utc_now
 from participants_db.notes import typed_text
-from participants_db.schema.bookkeeping import names, payments
+from participants_db.schema.bookkeeping import payments
 from participants_db.schema.recordings import sessions, trials
 from participants_db.sessions import Session, find_session, list_sessions
+from participants_db.storage.register import register_payment
 from participants_db.store import Store
 
 MAX_NAME_LENGTH = 120
@@ -21,8 +22,10 @@ _TAKEN_BACK = "-BACK"  # the same in every store, so that a merge never takes a 
 
 
 class Entry(NamedTuple):
+    """A payment, or the cancellation of one."""
+
     receipt: str
-    paid_at: str  # only the day, once the person is erased
+    paid_at: str  # local time where it was paid; only the day, once the person is erased
     currency: str
     decimals: int
     minor_units: int
@@ -36,11 +39,19 @@ class Entry(NamedTuple):
         return Decimal(self.minor_units).scaleb(-self.decimals)
 
     @property
-    def stands(self) -> bool:
+    def day(self) -> date:
+        """The same in every time zone, and after an erasure."""
+        return date.fromisoformat(self.paid_at[:10])
+
+    @property
+    def active(self) -> bool:
+        """Whether this is a payment that has not been taken back."""
         return self.minor_units > 0 and not self.taken_back
 
 
 class Account(NamedTuple):
+    """What one session has earned, and what was paid for it."""
+
     session: Session
     points: int
     paid: int
@@ -52,7 +63,7 @@ class Account(NamedTuple):
 
     @property
     def owed(self) -> int:
-        """Below 0 where two stores have both paid."""
+        """Below 0 where more was paid than has been earned."""
         return self.due - self.paid
 
     @property
@@ -67,6 +78,7 @@ def amount_due(session: Session, points: int) -> int:
 
 
 def accounts(store: Store, of: Iterable[Session] | None = None) -> list[Account]:
+    """Of these sessions, or of all."""
     everyone = list_sessions(store) if of is None else of
     with store.reading() as connection:
         return _accounts(connection, everyone)
@@ -83,15 +95,12 @@ def pay(store: Store, code: str, minor_units: int, name: str = "") -> Entry:
     with store.writing() as connection:
         [account] = _accounts(connection, [session])
         _check_sum(account, minor_units)
-        now = utc_now()
+        now = _local_now()
         receipt = f"{now[:10].replace('-', '')}-{secrets.token_hex(4).upper()}"
         row = {"receipt": receipt, "session_id": session.id, "paid_at": now, "points": account.points}
         money = {"currency": terms.currency, "decimals": terms.decimals, "amount": minor_units}
-        connection.execute(insert(payments), row | money)
-        if name:
-            connection.execute(delete(names).filter_by(session_id=session.id))
-            connection.execute(insert(names).values(session_id=session.id, name=name))
-    return find_entry(store, receipt)
+        connection.execute(insert(payments), row | money | {"name": name or None})
+    return _register(store, receipt)
 
 
 def take_back(store: Store, receipt: str) -> None:
@@ -103,8 +112,9 @@ def take_back(store: Store, receipt: str) -> None:
         rows = found.all()
         if len(rows) != 1 or rows[0].amount < 0:
             raise PlaylabError(f"The payment {receipt} is not in the ledger, or was taken back already.")
-        opposite = {"receipt": receipt + _TAKEN_BACK, "paid_at": utc_now(), "amount": -rows[0].amount}
+        opposite = {"receipt": receipt + _TAKEN_BACK, "paid_at": _local_now(), "amount": -rows[0].amount}
         connection.execute(insert(payments), rows[0]._asdict() | opposite)
+    _register(store, receipt + _TAKEN_BACK)
 
 
 def ledger(store: Store) -> list[Entry]:
@@ -112,8 +122,8 @@ def ledger(store: Store) -> list[Entry]:
     ours = payments.c
     query = (
         select(ours.receipt, ours.paid_at, ours.currency, ours.decimals, ours.amount, ours.points)
-        .add_columns(sessions.c.code, names.c.name)
-        .select_from(payments.outerjoin(sessions).outerjoin(names))
+        .add_columns(sessions.c.code, ours.name)
+        .select_from(payments.outerjoin(sessions))
     )
     with store.reading() as connection:
         rows = sorted(connection.execute(query), key=lambda row: (row.paid_at, row.points or 0, row.receipt))
@@ -128,12 +138,42 @@ def find_entry(store: Store, receipt: str) -> Entry:
     raise PlaylabError(f"There is no receipt {receipt} in the ledger. Check the number.")
 
 
+def paid_twice(store: Store) -> list[str]:
+    """Codes whose payments add up to more than had been earned at the last of them.
+
+    One store never allows that, so two stores have both paid.
+    """
+    by_code: dict[str, list[Entry]] = defaultdict(list)
+    for entry in ledger(store):
+        if entry.code and entry.active:
+            by_code[entry.code].append(entry)
+    return [
+        code
+        for code, entries in by_code.items()
+        if len(entries) > 1
+        and sum(entry.minor_units for entry in entries)
+        > find_session(store, code).protocol.payment.due(max(entry.points or 0 for entry in entries))
+    ]
+
+
 def totals(entries: Iterable[Entry]) -> dict[str, Decimal]:
     """By currency."""
     sums: dict[str, Decimal] = defaultdict(Decimal)
     for entry in entries:
         sums[entry.currency] += entry.amount
     return dict(sums)
+
+
+def _register(store: Store, receipt: str) -> Entry:
+    entry = find_entry(store, receipt)
+    if entry.code:
+        uid = find_session(store, entry.code).uid
+        register_payment(store, uid, entry.code, receipt, f"{entry.amount} {entry.currency}")
+    return entry
+
+
+def _local_now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 def _check_sum(account: Account, minor_units: int) -> None:

@@ -20,11 +20,13 @@ def confirm_station(store: Store, station: Station) -> None:
 
 
 def recall(store: Store, name: str) -> Any:
+    """A preference's value, or None."""
     with store.reading() as connection:
         return read_preference(connection, name)
 
 
 def remember(store: Store, name: str, value: object) -> None:
+    """Sets a preference to anything that JSON can hold."""
     with store.writing() as connection:
         write_preference(connection, name, value)
 

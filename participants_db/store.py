@@ -1,117 +1,89 @@
-"""Opening a store, and the transactions through which everything else reaches it."""
+"""Opening a store: a station's file, a backup or a PostgreSQL database."""
 
-import hashlib
+import logging
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
 
-from filelock import FileLock
-from platformdirs import user_cache_path, user_data_path
-from sqlalchemy import Connection, Engine, inspect
+from platformdirs import user_data_path
+from sqlalchemy import inspect
 
 from experiment_protocols.files.paths import full_path
 from participants_db import migrations
-from participants_db.errors import StoreError
-from participants_db.storage import engines, files
-from participants_db.storage.backup import back_up
-from participants_db.storage.engines import BUSY_WAIT_S, Access, explained
+from participants_db.errors import DamagedStore, StoreError
+from participants_db.storage import files, integrity
+from participants_db.storage.backup import back_up, verified_copy
+from participants_db.storage.copies import is_set_aside
+from participants_db.storage.damage import Damage
+from participants_db.storage.engines import Access
+from participants_db.storage.formats import create_file, migrate_file
+from participants_db.storage.salvage import salvage, salvage_for_reading
+from participants_db.storage.transactions import ServerStore, Store
+
+__all__ = [
+    "Store",
+    "StoreError",
+    "default_target",
+    "open_for_backup",
+    "open_store",
+    "open_untouched",
+    "station_path",
+]
 
 
 def default_target() -> str | Path:
+    """The store that is used without --db."""
     return os.environ.get("PLAYLAB_DB") or user_data_path("Playlab", appauthor=False) / "playlab.db"
-
-
-class Store:
-    """Safe to share between threads. Make one with `open_store`."""
-
-    on_server = False
-
-    def __init__(self, engine: Engine, path: Path) -> None:
-        self.engine = engine
-        self.path = path
-        self.cleanup = ExitStack()
-
-    def __str__(self) -> str:
-        return str(self.path)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.engine.dispose()
-        self.cleanup.close()
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """One consistent view, even while a session records."""
-        with explained(self), self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
-
-    @contextmanager
-    def writing(self, wait_s: float = BUSY_WAIT_S) -> Iterator[Connection]:
-        """All or nothing, on disk when it ends, and with no other writer in between."""
-        with explained(self), self.engine.begin() as connection:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(wait_s * 1000)}")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-
-    def lock(self, name: str) -> FileLock:
-        """A lock between processes, which the system frees when its holder dies."""
-        return _lock(self.path, name)
-
-
-class ServerStore(Store):
-    """A PostgreSQL database that gathers the stations' stores. Its `path` only places this PC's locks."""
-
-    on_server = True
-
-    def __init__(self, address: str, write: bool) -> None:
-        url = engines.server_url(address)
-        self._name, self._write = engines.without_password(url), write
-        folder = hashlib.blake2b(self._name.encode(), digest_size=8).hexdigest()
-        super().__init__(engines.server_engine(url), user_cache_path("Playlab", appauthor=False) / folder)
-
-    def __str__(self) -> str:
-        return self._name
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with explained(self), self.engine.begin() as connection:
-            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            yield connection
-
-    @contextmanager
-    def writing(self, wait_s: float = BUSY_WAIT_S) -> Iterator[Connection]:
-        with explained(self), self.engine.begin() as connection:
-            if not self._write:
-                connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({files.APPLICATION_ID})")
-            yield connection
 
 
 def open_store(
     target: str | Path | None = None, *, write: bool = False, create: bool = False, recording: bool = True
 ) -> Store:
-    """Opens the store, by default the user's own, for reading only unless `write` or `create` is set.
+    """Checks and opens the store, by default the user's own, for reading unless `write` or `create` is set.
 
-    A PostgreSQL URL opens for writing only where `recording` is off.
+    A PostgreSQL URL opens for writing only where `recording` is off. A damaged file is refused, but what is
+    readable in one that a restore has set aside can be read.
     """
-    target, write = target or default_target(), write or create
-    if _is_url(target) and not (write and recording):
-        return _open_server(str(target), write, create)
-    return _open_file(station_path(target), "write" if write else "read", create)
+    target, access = target or default_target(), _access(write or create)
+    if _is_url(target) and not (access == "write" and recording):
+        return _open_server(str(target), access, create)
+    path = station_path(target)
+    if create:
+        _create_if_missing(path)
+    try:
+        return _open_file(path, access)
+    except DamagedStore:
+        if access == "write" or not is_set_aside(path):
+            raise
+    store = _open_copy(path, salvage_for_reading)
+    logging.getLogger(__name__).warning(
+        "%s is damaged. Unreadable sessions are left out, and partly readable ones count as excluded.", path
+    )
+    return store
 
 
 def open_untouched(target: str | Path) -> Store:
-    """Opens another station's store, or a backup, without changing a byte of it."""
+    """Opens another station's store, or a backup, without changing it.
+
+    Of a damaged file this gives what is readable, and the store's `damage` says what is not.
+    """
     if _is_url(target):
         return open_store(target)
-    with files.as_a_copy(path := station_path(target)):
-        return _open_file(path, "look", create=False)
+    path = station_path(target)
+    try:
+        return _open_file(path, "inspect" if files.log_size(path) else "read")
+    except DamagedStore:
+        return _open_copy(path, salvage)
+
+
+def open_for_backup(target: str | Path | None) -> Store:
+    """Opens the store in whatever format it has, with no need of space on its disk. A backup checks it."""
+    if _is_url(target := target or default_target()):
+        return open_store(target)
+    integrity.stored_revision(path := station_path(target))
+    return Store(path, "read")
 
 
 def station_path(target: str | Path | None) -> Path:
@@ -122,76 +94,73 @@ def station_path(target: str | Path | None) -> Path:
     return full_path(target)
 
 
+def _access(write: bool) -> Access:
+    return "write" if write else "read"
+
+
 def _is_url(target: str | Path) -> bool:
     return isinstance(target, str) and "://" in target
 
 
-def _open_file(path: Path, access: Access, create: bool) -> Store:
-    if create:
-        _create_if_missing(path)
-    outdated = files.checked_revision(path) != migrations.newest()
+def _open_file(path: Path, access: Access) -> Store:
+    outdated = integrity.stored_revision(path) != migrations.newest()
+    integrity.check_file(path)
+    if outdated and access != "write":
+        return _open_copy(path, _migrated_copy)
     with ExitStack() as on_failure:
-        store = on_failure.enter_context(Store(engines.file_engine(path, access), path))
+        store = on_failure.enter_context(Store(path, access))
         if access == "write":
             with store.writing() as connection:
                 connection.exec_driver_sql("DELETE FROM alembic_version WHERE 0")  # fails if read-only
             if outdated:
                 _back_up_and_migrate(store)
-        elif outdated:
-            store.engine = engines.file_engine(_migrated_copy(store), access)
+        store.checkpoint()
         on_failure.pop_all()
     return store
 
 
+def _open_copy(path: Path, make: Callable[[Path, Path], Damage | None]) -> Store:
+    """Reading changes nothing, so an older or damaged store is read through a temporary copy."""
+    with ExitStack() as on_failure:
+        copy = Path(on_failure.enter_context(TemporaryDirectory(prefix="playlab-"))) / "copy.db"
+        damage = make(path, copy)
+        store = Store(path, "read", copy)
+        store.damage, store.cleanup = damage, on_failure.pop_all()
+    return store
+
+
+def _migrated_copy(path: Path, copy: Path) -> None:
+    verified_copy(path, copy)
+    migrate_file(copy, copy)
+
+
 def _back_up_and_migrate(store: Store) -> None:
     with store.lock("migration"):
-        if files.checked_revision(store.path) != migrations.newest():
+        if integrity.stored_revision(store.path) != migrations.newest():
             back_up(store, "before-migration")
-            _migrate(store.path)
-
-
-def _migrated_copy(store: Store) -> Path:
-    """Reading changes nothing, so an older store is read through a passing copy."""
-    copy = Path(store.cleanup.enter_context(TemporaryDirectory(prefix="playlab-"))) / store.path.name
-    files.verified_copy(store.path, copy)
-    _migrate(copy)
-    return copy
-
-
-def _migrate(path: Path) -> None:
-    with Store(engines.file_engine(path, "write"), path) as store:
-        with explained(path), store.engine.begin() as connection:
-            # SQLite alters a table by dropping it, which would cascade to every row that refers to it.
-            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            connection.exec_driver_sql(f"PRAGMA application_id = {files.APPLICATION_ID}")
-            migrations.upgrade(connection)
-        with explained(path), store.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            migrate_file(store.path, store.path)
 
 
 def _create_if_missing(path: Path) -> None:
     """Builds the store aside and moves it into place, so that a kill never leaves half of one."""
-    if path.exists() or engines.log_of(path).exists():  # SQLite would write an old log into a new store
+    if path.exists():
         return
+    integrity.refuse_if_moved(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _lock(path, "creation"):
-        if path.exists():
-            return
-        draft = path.with_name(f"{path.name}-new")
-        draft.write_bytes(b"")
-        _migrate(draft)
-        draft.replace(path)
+    with files.lock(path, "creation"):
+        if not path.exists():
+            create_file(path, draft := path.with_name(f"{path.name}-new"))
+            draft.replace(path)
 
 
-def _open_server(address: str, write: bool, create: bool) -> Store:
+def _open_server(address: str, access: Access, create: bool) -> Store:
     with ExitStack() as on_failure:
-        store = on_failure.enter_context(ServerStore(address, write))
+        store = on_failure.enter_context(ServerStore(address, access))
         with store.reading() as connection:
             tables = set(inspect(connection).get_table_names())
             if {"alembic_version", "gaze_chunks"} <= tables:
                 stored = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-                outdated = migrations.known(stored, store) != migrations.newest()
+                outdated = migrations.require_known(stored, store) != migrations.newest()
             elif tables:
                 raise StoreError(
                     f"{store} is not a Playlab store, and was left untouched. Use an empty database."
@@ -199,7 +168,7 @@ def _open_server(address: str, write: bool, create: bool) -> Store:
             elif not (outdated := create):
                 raise StoreError(f"{store} is empty. Fill it with `playlab merge`.")
         if outdated:
-            if not write:
+            if access != "write":
                 raise StoreError(
                     f"{store} was made by an older Playlab. `playlab merge` brings it up to date."
                 )
@@ -207,7 +176,3 @@ def _open_server(address: str, write: bool, create: bool) -> Store:
                 migrations.upgrade(connection)
         on_failure.pop_all()
     return store
-
-
-def _lock(path: Path, name: str) -> FileLock:
-    return FileLock(files.lock_folder(path) / name, thread_local=False)

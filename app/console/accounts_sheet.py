@@ -1,7 +1,6 @@
-"""The ledger for the accounts office. It has names and no codes, so it leads to nobody's data."""
+"""The ledger for the accounts office. It has names, and no codes, points or times of day."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
 from io import BytesIO
 
 from xlsxwriter import Workbook
@@ -12,6 +11,7 @@ _COLUMNS = {"Date": 12, "Receipt": 26, "Name": 34, "Amount": 12, "Currency": 10,
 
 
 def accounts_sheet(entries: Sequence[Entry]) -> BytesIO:
+    """An Excel workbook."""
     file = BytesIO()
     with Workbook(file, {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}) as book:
         sheet = book.add_worksheet("Payments")
@@ -25,8 +25,9 @@ def accounts_sheet(entries: Sequence[Entry]) -> BytesIO:
             sheet.set_column(column, column, width)
         sheet.freeze_panes(1, 0)
         sheet.fit_to_pages(1, 0)
-        for row, entry in enumerate(entries, 1):
-            sheet.write_datetime(row, 0, _local_day(entry.paid_at), day)
+        # Receipt numbers are random within a day, whereas the order of paying is that of the codes.
+        for row, entry in enumerate(sorted(entries, key=lambda entry: (entry.day, entry.receipt)), 1):
+            sheet.write_datetime(row, 0, entry.day, day)
             sheet.write_number(row, 3, entry.amount, money[entry.decimals])
             for column, text in {
                 1: entry.receipt,
@@ -45,13 +46,9 @@ def accounts_sheet(entries: Sequence[Entry]) -> BytesIO:
     return file
 
 
-def _local_day(stored: str) -> date:
-    return datetime.fromisoformat(stored).astimezone().date()
-
-
 def _remark(entry: Entry) -> str:
     if entry.minor_units < 0:
         return "Cancels an earlier entry"
     if entry.taken_back:
         return "Taken back"
-    return "" if entry.code else "Name erased on request"
+    return "" if entry.code else "Name erased on request, or lost"

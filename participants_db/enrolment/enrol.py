@@ -13,9 +13,10 @@ from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.counterbalance import cell_for_slot
 from experiment_protocols.protocol.resolved import RULES_VERSION, Protocol
-from participants_db.enrolment.retired_codes import highest_erased_number
+from participants_db.enrolment.retired_codes import highest_retired_number, refuse_retired_code
 from participants_db.schema.recordings import sessions
 from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
+from participants_db.storage.register import register_codes
 from participants_db.store import Store
 
 CODE_PREFIXES = {"participant": "P", "pilot": "PILOT", "simulated": "SIM", "model": "MODEL"}
@@ -47,9 +48,12 @@ def enrol(store: Store, wish: Enrolment) -> Session:
     """The code is checked and the slot taken in one transaction, so two starts never share either."""
     protocol, station, design = wish.protocol, wish.station, wish.protocol.design()
     with store.writing() as connection:
-        code = _free_code(connection, wish.kind, station) if wish.code is None else clean_code(wish.code)
+        code = (
+            _free_code(store, connection, wish.kind, station) if wish.code is None else clean_code(wish.code)
+        )
         taken = connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code)))
         if not taken:
+            refuse_retired_code(store, connection, code)
             counter = {"kind": wish.kind, "design": design, "station_number": station.number}
             slot = _free_slot(connection, counter)
             row = counter | {
@@ -71,6 +75,8 @@ def enrol(store: Store, wish: Enrolment) -> Session:
     session = find_session(store, code)
     if taken:
         raise CodeTaken(session)
+    if session.kind in ("participant", "pilot"):
+        register_codes(store, {session.uid: session.code})
     return session
 
 
@@ -82,7 +88,7 @@ def refuse_taken_code(store: Store, code: str | None) -> None:
 
 def next_code(store: Store, kind: Kind, station: Station) -> str:
     with store.reading() as connection:
-        return _free_code(connection, kind, station)
+        return _free_code(store, connection, kind, station)
 
 
 def dismiss(store: Store, session: Session, dismissal: Dismissal, reason: str) -> None:
@@ -94,13 +100,13 @@ def dismiss(store: Store, session: Session, dismissal: Dismissal, reason: str) -
         connection.execute(change.where(sessions.c.id == session.id))
 
 
-def _free_code(connection: Connection, kind: Kind, station: Station) -> str:
+def _free_code(store: Store, connection: Connection, kind: Kind, station: Station) -> str:
     """In a lab of several stations the code holds the station's number, so that merged codes differ."""
     prefix = CODE_PREFIXES[kind] + (f"{station.number}-" if station.stations > 1 else "")
     key = code_key(prefix)
     number = cast(func.substr(sessions.c.code_key, len(key) + 1), Integer)
     highest = connection.scalar(select(func.max(number)).where(sessions.c.code_key.startswith(key))) or 0
-    return f"{prefix}{max(highest, highest_erased_number(connection, key)) + 1:03d}"
+    return f"{prefix}{max(highest, highest_retired_number(store, connection, key)) + 1:03d}"
 
 
 def _free_slot(connection: Connection, counter: dict[str, Any]) -> int:

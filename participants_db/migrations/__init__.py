@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from participants_db.errors import UnknownStore
+from participants_db.errors import NewerStore
 
 FOLDER = Path(__file__).parent
 
@@ -17,16 +17,18 @@ def newest() -> str:
     return revisions()[-1]
 
 
-def known(revision: str | None, store: object) -> str:
+def require_known(revision: str | None, store: object) -> str:
+    """Refuses a store of a later format than this Playlab's."""
     if revision not in revisions():
-        raise UnknownStore(f"{store} was made by a newer Playlab, and was left untouched. Update Playlab.")
+        raise NewerStore(f"{store} was made by a newer Playlab, and was left untouched. Update Playlab.")
     return str(revision)
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Runs inside the caller's transaction, so that a failure changes nothing."""
     # Alembic is slow to import, and an up-to-date store does not need it.
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
-    command.upgrade(settings, "head")
+    command.upgrade(settings, revision)

@@ -28,17 +28,17 @@ notes = Table(
     *required(Text, "written_at", "text"),
 )
 
-names = Table("names", metadata, session_column(key=True), Column("name", Text, nullable=False))
-
 payments = Table(
     "payments",
     metadata,
     Column("receipt", Text, primary_key=True),
     Column("session_id", Integer, ForeignKey("sessions.id"), index=True),  # empty after an erasure
-    *required(Text, "paid_at", "currency"),
+    Column("paid_at", Text, nullable=False),  # local time with its offset; only the day after an erasure
+    Column("currency", Text, nullable=False),
     Column("decimals", Integer, nullable=False),
     Column("amount", BigInteger, nullable=False),  # minor units; below 0 where a payment was taken back
     Column("points", Integer),  # the total when it was paid; empty after an erasure
+    Column("name", Text),  # as on the receipt; empty after an erasure
 )
 
 erasures = Table(

@@ -1,172 +1,128 @@
 """Verified copies of a store. A backup is a store itself, and every command opens one."""
 
-import platform
+import os
+import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
-from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from filelock import FileLock
 
 from experiment_protocols.files.paths import full_path
-from participants_db.errors import DamagedStore, StoreError, UnknownStore
-from participants_db.storage import files
-from participants_db.storage.engines import connect, explained, uri_of
-from participants_db.storage.files import backup_folder
-
-if TYPE_CHECKING:
-    from participants_db.store import Store
+from participants_db.errors import DamagedStore, NotAStore, StoreError
+from participants_db.storage import copies, files, integrity
+from participants_db.storage.engines import connect, translate_errors, uri_of
+from participants_db.storage.transactions import Store
 
 # Automatic backups: the newest always stay, and older ones while all of them fit in the budget.
 KEEP_AT_LEAST = 2
 KEEP_AT_MOST = 10
 BUDGET_BYTES = 2 * 2**30
-_LIST = "elsewhere.txt"  # of the backups that were written to other folders, one a line
+SPARE_BYTES = 200 * 2**20  # what a copy leaves free, so that it does not fill the next session's disk
+_PAGES_A_STEP = 4096
 
-Occasion = Literal["automatic", "manual", "before-migration", "before-replacing"]
+OnProgress = Callable[[float], object]  # takes the share that is done
 
 
 def back_up(
-    store: "Store",
-    occasion: Occasion = "automatic",
+    store: Store,
+    occasion: copies.Occasion = "automatic",
     folder: Path | None = None,
-    on_progress: files.OnProgress | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Path:
     """Copies the store, by default into the folder beside it. Only automatic backups are ever removed."""
     if store.on_server:
         raise StoreError(f"{store} is on a server. Back it up with pg_dump, or merge it into a file.")
-    home = backup_folder(store.path)
+    home = files.backup_folder(store.path)
     folder = full_path(folder) if folder else home
     folder.mkdir(parents=True, exist_ok=True)
-    with backup_lock(store.path):
-        remove_drafts(store.path)
-        # Two stations may back up to one stick, so the name says whose a copy is.
-        stem = store.path.stem if folder == home else f"{store.path.stem}-{platform.node().partition('.')[0]}"
-        copy = _free_name(folder, stem, occasion)
+    with copies.backup_lock(store.path):
+        copy = copies.new_copy_name(store.path, occasion, folder)
         if folder != home:
-            _remember(store.path, copy)
+            with suppress(OSError):  # a backup matters most when the store's disk is failing
+                copies.list_elsewhere(store.path, copy)
         try:
-            files.verified_copy(store.path, copy, on_progress)
-        except DamagedStore:
-            files.damage_note(store.path).touch()
-            raise
-        _empty_the_log(store.path)
+            verified_copy(store.path, copy, on_progress)
+        finally:
+            store.checkpoint()
         if occasion == "automatic":
-            _thin_out(store.path, copy)
+            _remove_old_backups(store.path, copy)
     return copy
 
 
-def restore(path: Path, backup: Path | None = None) -> tuple[Path, Path | None]:
-    """Puts a backup, by default the newest, in the store's place: returns it, and where the store went."""
-    with backup_lock(path):
-        backup = backup or next(iter(backups_of(path)), None)
-        if backup is None:
-            raise StoreError(f"There is no backup in {backup_folder(path)}. Name one: --restore FILE.")
-        _refuse_unless_replaceable(path)
-        backup_folder(path).mkdir(exist_ok=True)
-        fresh = files.draft_of(backup_folder(path) / path.name)  # where an erasure finds it after a kill
-        with files.as_a_copy(backup):
-            files.checked_revision(backup)
-            files.verified_copy(backup, fresh)
-        aside = _free_name(backup_folder(path), path.stem, "set-aside")
-        for ending in ("-wal", "-shm", ""):  # the log goes first, so that it never meets the other file
-            with suppress(FileNotFoundError):
-                Path(f"{path}{ending}").replace(f"{aside}{ending}")
-        fresh.replace(path)
-        files.damage_note(path).unlink(missing_ok=True)
-    return backup, aside if aside.exists() else None
+def backup_report(store: Store, copy: Path) -> list[str]:
+    """What to tell the user who asked for this backup."""
+    lines = [f"Backed up and verified: {copy}"]
+    if copy not in copies.backups_of(store.path):
+        lines.append(
+            "The store's own disk is full or read-only, so Playlab has no note of this copy. "
+            "To restore from it, name the file. If you erase someone, delete it."
+        )
+    return lines
 
 
-def backup_lock(path: Path) -> FileLock:
-    return FileLock(files.lock_folder(path) / "backup")
-
-
-def backups_of(path: Path) -> list[Path]:
-    """Newest first."""
-    return [copy for copy in copies_of(path) if "-set-aside" not in copy.name]
-
-
-def copies_of(path: Path) -> list[Path]:
-    """The backups, wherever they were written, and what a restore set aside; newest first."""
-    found = [*backup_folder(path).glob("*.db"), *filter(Path.is_file, _elsewhere(path))]
-    # A log that was set aside still holds data once its store has been deleted.
-    found += [
-        log for log in backup_folder(path).glob("*set-aside*.db-wal") if not log.with_suffix(".db").exists()
-    ]
-    return sorted(found, key=lambda copy: (copy.stat().st_mtime_ns, copy.name), reverse=True)
-
-
-def unreachable_folders(path: Path) -> list[Path]:
-    """Those that lack a backup which was written there. Two USB sticks often go by one path."""
-    return sorted({copy.parent for copy in _elsewhere(path) if not copy.is_file()})
-
-
-def remove_drafts(path: Path) -> None:
-    """Removes what a killed backup left. Call it with the backup lock held."""
-    for draft in [*backup_folder(path).glob("*.part"), *map(files.draft_of, _elsewhere(path))]:
-        if draft.exists():  # a read-only disk refuses to unlink even what is not there
-            draft.unlink()
-
-
-def _session_uids(path: Path, table: Literal["sessions", "erasures"] = "sessions") -> set[str]:
-    with explained(path), closing(connect(path, "look")) as connection:
-        return {uid for (uid,) in connection.execute(f"SELECT uid FROM {table}")}
-
-
-def _elsewhere(path: Path) -> list[Path]:
+def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None) -> None:
+    """Copies the store as it stands at one moment. The copy takes its name only once it has passed."""
+    if shutil.disk_usage(copy.parent).free < files.size_of(path) + SPARE_BYTES:
+        raise StoreError(f"{copy.parent} has no room for a copy of {path}. Free some space.")
+    draft = files.draft_of(copy)
     try:
-        lines = (backup_folder(path) / _LIST).read_text(encoding="utf-8", errors="replace").split("\n")
-    except FileNotFoundError:
-        return []
-    return [Path(line) for line in dict.fromkeys(lines) if line.endswith(".db")]
+        with translate_errors(path), closing(connect(path, "inspect")) as source:
+            source.execute("BEGIN")
+            tables = integrity.table_names(source)  # this first read fixes the moment
+            with translate_errors(copy):
+                _copy_pages(source, draft, on_progress)
+                faithful = _is_faithful(source, draft, tables)
+        if not faithful:
+            integrity.check_file(path)
+            raise StoreError(f"The copy in {copy.parent} did not read back as written. Use another disk.")
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(copy)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
-def _remember(path: Path, copy: Path) -> None:
-    backup_folder(path).mkdir(exist_ok=True)
-    with (backup_folder(path) / _LIST).open("a", encoding="utf-8") as listing:
-        listing.write(f"\n{copy}")
+def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress | None) -> None:
+    def step(_status: int, left: int, total: int) -> None:
+        if on_progress:
+            on_progress(1 - left / total)
+
+    draft.write_bytes(b"")
+    with closing(sqlite3.connect(draft)) as target:
+        target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        source.backup(target, pages=_PAGES_A_STEP, progress=step)
 
 
-def _refuse_unless_replaceable(path: Path) -> None:
+def _is_faithful(source: sqlite3.Connection, copy: Path, tables: list[str]) -> bool:
     try:
-        files.checked_revision(path)
-    except StoreError as error:
-        if isinstance(error, UnknownStore):
-            raise
-    try:
-        with closing(sqlite3.connect(uri_of(path, "mode=rw"), timeout=0, uri=True)) as connection:
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;")
-    except sqlite3.Error as error:  # any other failure is the reason for restoring
-        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
-            raise StoreError(f"{path} is in use. Close the console and any session first.") from None
+        with translate_errors(copy):
+            source.execute("ATTACH ? AS copy", [uri_of(copy, "immutable=1")])
+            if any(_lacks_a_row(source, table) for table in tables):
+                return False
+            source.execute("COMMIT")  # the rest reads only the copy, so the store's checkpoints can go on
+            return integrity.is_sound(source, "copy")
+    except (DamagedStore, NotAStore):
+        return False
 
 
-def _free_name(folder: Path, stem: str, occasion: str) -> Path:
-    start = f"{stem}-{datetime.now():%Y-%m-%d-%H%M%S}-{occasion}"
-    names = (folder / f"{start}{f'-{number}' if number > 1 else ''}.db" for number in count(1))
-    return next(name for name in names if not name.exists())
+def _lacks_a_row(source: sqlite3.Connection, table: str) -> bool:
+    same = " AND ".join(f'theirs."{name}" IS ours."{name}"' for name in integrity.column_names(source, table))
+    twin = f'SELECT 1 FROM copy."{table}" AS theirs WHERE {same}'
+    return bool(source.execute(f'SELECT 1 FROM main."{table}" AS ours WHERE NOT EXISTS ({twin})').fetchone())
 
 
-def _empty_the_log(path: Path) -> None:
-    """Moves the log into the file, so that the file alone is whole if someone copies it by hand."""
-    with suppress(StoreError), explained(path), closing(connect(path, "write")) as connection:
-        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
-
-def _thin_out(path: Path, newest: Path) -> None:
+def _remove_old_backups(path: Path, newest: Path) -> None:
     """A backup that holds a session which the newest lacks, and which nobody erased, is never removed."""
-    accounted_for = _session_uids(newest) | _session_uids(newest, "erasures")
+    accounted_for = set(copies.query_copy(newest, "SELECT uid FROM sessions UNION SELECT uid FROM erasures"))
     older = [
         copy
-        for copy in backups_of(path)
-        if copy.parent == backup_folder(path) and "-automatic" in copy.name and copy != newest
+        for copy in copies.backups_of(path)
+        if copy.parent == files.backup_folder(path) and "-automatic" in copy.name and copy != newest
     ]
     used = newest.stat().st_size
     for place, copy in enumerate(older, 2):
         used += copy.stat().st_size
         if place > KEEP_AT_MOST or (place > KEEP_AT_LEAST and used > BUDGET_BYTES):
             with suppress(StoreError, OSError):
-                if _session_uids(copy) <= accounted_for:
+                if accounted_for.issuperset(copies.query_copy(copy, "SELECT uid FROM sessions")):
                     copy.unlink()

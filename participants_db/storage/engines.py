@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -12,18 +13,15 @@ from sqlalchemy import URL, Engine, create_engine, exc, make_url
 from sqlalchemy.pool import QueuePool
 
 from experiment_protocols.errors import missing_extra
-from participants_db.errors import DamagedStore, StoreError, UnknownStore
+from participants_db.errors import DamagedStore, NotAStore, StoreError
+from participants_db.storage.files import log_of, log_size
 
 BUSY_WAIT_S = 5.0
 CONNECT_WAIT_S = 10
+APPLICATION_ID = int.from_bytes(b"Plab")
 
-# "read" tidies SQLite's log into the file when it is the last to close; "look" changes no byte.
-Access = Literal["write", "read", "look"]
-
-
-def log_of(path: Path) -> Path:
-    """SQLite's log, which holds the newest changes while the store is open, and after a crash."""
-    return Path(f"{path}-wal")
+# "read" changes no row, but may move SQLite's log into the file. "inspect" changes no byte.
+Access = Literal["write", "read", "inspect"]
 
 
 def uri_of(path: PurePath, options: str) -> str:
@@ -33,22 +31,34 @@ def uri_of(path: PurePath, options: str) -> str:
 
 
 def connect(path: Path, access: Access) -> sqlite3.Connection:
+    """A store can be read even where its disk is full or read-only."""
+    if access == "write":
+        return _connect(path, access, "mode=rw")
     has_log = log_of(path).exists()
-    if (
-        access != "write"
-        and not has_log
-        and not (os.access(path.parent, os.W_OK) and os.access(path, os.W_OK))
-    ):
-        mode = "immutable=1"  # SQLite cannot keep its index of the log here, and without a log it needs none
-    else:
-        mode = "mode=ro" if access == "look" and has_log else "mode=rw"
+    if has_log or (os.access(path.parent, os.W_OK) and os.access(path, os.W_OK)):
+        try:
+            return _connect(path, access, "mode=ro" if access == "inspect" and has_log else "mode=rw")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise
+    # SQLite cannot keep its shared index of the log on this disk, so nobody is writing there either.
+    if not log_size(path):
+        return _connect(path, access, "immutable=1")
+    without_locks = "win32-none" if sys.platform == "win32" else "unix-none"
+    return _connect(path, access, f"mode=ro&vfs={without_locks}", locking_mode="EXCLUSIVE")
+
+
+def _connect(path: Path, access: Access, options: str, locking_mode: str = "NORMAL") -> sqlite3.Connection:
     connection = sqlite3.connect(
-        uri_of(path, mode), BUSY_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
+        uri_of(path, options), BUSY_WAIT_S, isolation_level=None, check_same_thread=False, uri=True
     )
     try:
         connection.executescript(
+            f"PRAGMA locking_mode = {locking_mode}; PRAGMA query_only = {int(access != 'write')};"
+            # Without this, SQLite reads nothing at all of a file that was cut short.
+            f"PRAGMA writable_schema = {int(access == 'inspect')};"
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            f"PRAGMA secure_delete = ON; PRAGMA query_only = {int(access != 'write')};"
+            "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 0;"  # Store makes the checkpoints
         )
     except sqlite3.Error:
         connection.close()
@@ -104,7 +114,8 @@ def _strict_json(value: object) -> str:
 
 
 @contextmanager
-def explained(store: object) -> Iterator[None]:
+def translate_errors(store: object) -> Iterator[None]:
+    """Turns a database's error into a StoreError that names the store, the cause and the remedy."""
     try:
         yield
     except exc.IntegrityError:
@@ -115,7 +126,7 @@ def explained(store: object) -> Iterator[None]:
         if code == sqlite3.SQLITE_CORRUPT:
             raise damaged(store) from error
         if code == sqlite3.SQLITE_NOTADB:
-            raise foreign(store) from error
+            raise not_a_store(store) from error
         first_line = str(cause).partition("\n")[0]
         raise StoreError(_CAUSES.get(code, _OTHER_CAUSE).format(store, first_line)) from error
 
@@ -123,12 +134,17 @@ def explained(store: object) -> Iterator[None]:
 def damaged(store: object) -> DamagedStore:
     return DamagedStore(
         f"The store {store} is damaged, and was left untouched.\n"
-        f'`playlab backup --restore --db "{store}"` sets it aside and brings back its newest backup.'
+        f'`playlab backup --restore --db "{store}"` rebuilds it from its backups and all that is readable.'
     )
 
 
-def foreign(store: object) -> UnknownStore:
-    return UnknownStore(f"{store} is not a Playlab store, and was left untouched. Choose another file.")
+def not_a_store(store: object) -> NotAStore:
+    return NotAStore(f"{store} is not a Playlab store, and was left untouched. Choose another file.")
+
+
+def refused(store: object, code: int) -> StoreError:
+    """The error for one of SQLite's result codes."""
+    return StoreError(_CAUSES[code].format(store))
 
 
 _OTHER_CAUSE = "The store {} failed: {}. Check its path or address."

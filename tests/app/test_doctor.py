@@ -58,7 +58,7 @@ def test_a_network_folder_is_a_problem(tmp_path, monkeypatch, fstype, opts):
     assert folder_finding(tmp_path / "shared").verdict == "ok"
 
 
-def test_the_command_measures_a_real_screen_and_names_what_to_mend(tmp_path):
+def test_the_command_measures_a_real_screen_and_names_what_to_fix(tmp_path):
     with open_store(tmp_path / "lab.db", create=True) as store:
         confirm_station(store, Station(distance_cm=300, tracker=f"asl:{tmp_path / 'no-port'}"))
     with x_display((800, 600)) as display:

@@ -1,15 +1,20 @@
+import os
 import shutil
+import subprocess
+import sys
+from contextlib import nullcontext
 
 import pytest
 
-from app.cli.main import main
-from participants_db.erasure import erase
 from participants_db.errors import StoreError
 from participants_db.recording.recorder import Recorder
-from participants_db.sessions import list_sessions
-from participants_db.storage import backup, files
-from participants_db.storage.backup import back_up, backup_folder, backups_of, restore
+from participants_db.storage import backup
+from participants_db.storage.backup import back_up
+from participants_db.storage.copies import backups_of
+from participants_db.storage.files import backup_folder, log_of
 from participants_db.store import open_store
+from tests.support.damage import commits_held_in_the_log
+from tests.support.shared import CHECKOUT
 from tests.support.stations import all_rows, enrolled, finished, pay_up
 
 
@@ -21,14 +26,7 @@ def test_a_backup_is_one_file_with_all_that_was_saved_even_during_a_session(one)
         copy, expected = back_up(one), all_rows(one)
     with open_store(copy) as opened:
         assert all_rows(opened) == expected
-    assert list(copy.parent.iterdir()) == [copy]
-
-
-def test_after_a_backup_the_stores_file_alone_is_whole(one, tmp_path):
-    finished(one)
-    back_up(one)
-    with open_store(shutil.copy(one.path, tmp_path / "by hand.db")) as copy:
-        assert all_rows(copy) == all_rows(one)
+    assert list(copy.parent.glob("lab*")) == [copy]
 
 
 def test_only_automatic_backups_are_thinned_out(one, monkeypatch):
@@ -45,70 +43,34 @@ def test_the_last_backup_of_a_vanished_session_is_never_removed(tmp_path, monkey
     with open_store(tmp_path / "lab.db", create=True) as store:
         finished(store)
         precious = back_up(store)
-    store.path.unlink()
-    with open_store(store.path, create=True) as empty:
+    with open_store(tmp_path / "empty.db", create=True) as other:
+        shutil.copy(other.path, store.path)
+    with open_store(store.path, write=True) as empty:
         newer = [back_up(empty) for _ in range(4)]
     assert backups_of(store.path) == [newer[3], newer[2], precious]
 
 
 def test_a_failed_backup_costs_no_earlier_one(one, monkeypatch):
     finished(one)
-    good, copy_pages = back_up(one), files._copy_pages
+    good, copy_pages = back_up(one), backup._copy_pages
     monkeypatch.setattr(backup, "KEEP_AT_MOST", 1)
 
     def onto_a_bad_disk(source, draft, on_progress):
         copy_pages(source, draft, on_progress)
         draft.write_bytes(draft.read_bytes().replace("Инженер".encode(), "Инжинер".encode()))
 
-    monkeypatch.setattr(files, "_copy_pages", onto_a_bad_disk)
+    monkeypatch.setattr(backup, "_copy_pages", onto_a_bad_disk)
     with pytest.raises(StoreError, match="did not read back"):
         back_up(one)
-    monkeypatch.setattr(files, "SPARE_BYTES", 2**60)
+    monkeypatch.setattr(backup, "SPARE_BYTES", 2**60)
     with pytest.raises(StoreError, match="no room"):
         back_up(one)
-    assert list(backup_folder(one.path).iterdir()) == [good]
+    assert list(backup_folder(one.path).glob("lab*")) == [good]
 
 
 def test_two_stations_keep_their_backups_apart_on_one_stick(one, two, tmp_path):
     ours, theirs = back_up(one, "manual", tmp_path / "stick"), back_up(two, "manual", tmp_path / "stick")
     assert (backups_of(one.path), backups_of(two.path)) == ([ours], [theirs])
-
-
-def test_a_store_in_use_is_not_restored_over(one):
-    back_up(one)
-    with pytest.raises(StoreError, match="in use"):
-        restore(one.path)
-
-
-@pytest.mark.parametrize("kept_bytes", [0, 20480])
-def test_the_remedy_for_a_damaged_store_works_and_keeps_the_damaged_file(tmp_path, capsys, kept_bytes):
-    db = tmp_path / "lab.db"
-    with open_store(db, create=True) as store:
-        finished(store)
-        expected = all_rows(store)
-    assert main(["backup", "--db", str(db)]) == 0
-    db.write_bytes(damaged := db.read_bytes()[:kept_bytes])
-    assert main(["verify", "--db", str(db)]) == 1
-    assert "playlab backup --restore" in capsys.readouterr().err
-    assert main(["backup", "--restore", "--db", str(db)]) == 0
-    with open_store(db) as store:
-        assert all_rows(store) == expected
-    assert [file.read_bytes() for file in backup_folder(db).glob("*set-aside.db")] == [damaged]
-
-
-def test_a_restore_replaces_no_other_programs_file(one, tmp_path):
-    (thesis := tmp_path / "thesis.db").write_text("my work")
-    with pytest.raises(StoreError, match="not a Playlab store"):
-        restore(thesis, back_up(one))
-    assert thesis.read_text() == "my work"
-
-
-def test_a_damaged_backup_is_not_offered_a_restore_of_its_own(one, tmp_path, capsys):
-    copy = back_up(one)
-    copy.write_bytes(copy.read_bytes()[:20480])
-    for command in (["backup", "--restore"], ["merge"]):
-        assert main([*command, str(copy), "--db", str(tmp_path / "new.db")]) == 1
-        assert "Choose another backup" in capsys.readouterr().err
 
 
 def test_a_list_of_backups_torn_by_a_power_cut_stops_no_backup(one, tmp_path):
@@ -118,12 +80,42 @@ def test_a_list_of_backups_torn_by_a_power_cut_stops_no_backup(one, tmp_path):
     assert [back_up(one, "manual", tmp_path / "stick")] == backups_of(one.path)
 
 
-def test_restoring_does_not_bring_back_someone_who_was_erased(tmp_path):
-    with open_store(tmp_path / "lab.db", create=True) as store:
-        gone, stays = finished(store), finished(store)
-        copy = back_up(store)
-        erase(store, gone)
-    store.path.write_bytes(b"")
-    assert main(["backup", "--restore", str(copy), "--db", str(store)]) == 0
-    with open_store(store.path) as store:
-        assert list_sessions(store) == [stays]
+def test_the_newest_backup_is_known_whatever_the_clock_and_the_files_times_say(one):
+    backup_folder(one.path).mkdir()
+    older = [
+        "lab-2031-01-01-090000-manual.db",  # three as release 0.1.0 named them
+        "lab-2031-01-02-090000-automatic.db",
+        "lab-2031-01-02-090000-automatic-2.db",
+        "lab-2099-01-01-090000-no9-manual.db",
+    ]
+    for name in older:
+        shutil.copy(one.path, backup_folder(one.path) / name)
+    newest = back_up(one, "manual")
+    for age, name in enumerate(older):
+        os.utime(backup_folder(one.path) / name, (2e9 - age, 2e9 - age))
+    assert [copy.name for copy in backups_of(one.path)] == [newest.name, *older[::-1]]
+
+
+FAILING_DISKS = {"full": "cat /dev/zero > disk/filler", "read-only": "mount -o remount,ro disk"}
+
+
+@pytest.mark.parametrize(("failure", "in_the_log"), [("full", False), ("full", True), ("read-only", True)])
+def test_a_backup_to_another_disk_works_when_the_stores_own_is_failing(one, tmp_path, failure, in_the_log):
+    (tmp_path / "disk").mkdir()
+    mounted = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=2m none disk"
+    if not shutil.which("unshare") or subprocess.run([*mounted, mount], cwd=tmp_path).returncode:
+        pytest.skip("a small disk needs a mount namespace")
+    with commits_held_in_the_log(one.path) if in_the_log else nullcontext():
+        finished(one)
+        for part in (one.path, log_of(one.path)) if in_the_log else [one.path]:
+            shutil.copy(part, tmp_path)
+    command = f'"{sys.executable}" -m app backup --db disk/lab.db --out stick'
+    script = f"{mount}; cp lab.db* disk; {FAILING_DISKS[failure]}; {command}"
+    env = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    done = subprocess.run([*mounted, script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "no note of this copy" in done.stdout
+    [copy] = (tmp_path / "stick").iterdir()
+    with open_store(copy) as opened:
+        assert all_rows(opened) == all_rows(one)

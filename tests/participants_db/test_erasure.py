@@ -1,7 +1,10 @@
 import io
 import random
+import shutil
 import sqlite3
+import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import insert
@@ -10,15 +13,19 @@ from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
 from participants_db import erasure
 from participants_db.enrolment.enrol import dismiss
-from participants_db.erasure import erase, erase_from_backups, leftovers
+from participants_db.erasure import erase, erase_from_backups, leftovers, postpone_erasure, scratch_folder
+from participants_db.merging.merge import merge
 from participants_db.notes import add_note
 from participants_db.payments import ledger
 from participants_db.recording.recorder import Recorder
 from participants_db.schema.recordings import events
-from participants_db.sessions import list_sessions
+from participants_db.sessions import find_session, list_sessions
 from participants_db.storage import engines
-from participants_db.storage.backup import back_up, backup_folder, backups_of
+from participants_db.storage.backup import back_up
+from participants_db.storage.copies import backups_of
+from participants_db.storage.files import backup_folder
 from participants_db.store import open_store
+from tests.support.revisions import FIRST_RELEASE
 from tests.support.stations import all_rows, enrolled, files_holding, finished, gaze, pay_up, play, recordings
 
 SECRET = "Zdravka"
@@ -54,15 +61,15 @@ def test_no_byte_of_the_person_is_left_and_nobody_else_is_touched(one):
 
 
 def test_no_copy_stays_in_the_gaps_of_pages_that_were_shared_with_others(one):
-    chance, people = random.Random(1), [enrolled(one) for _ in range(3)]
+    rng, people = random.Random(1), [enrolled(one) for _ in range(3)]
     rows = [
         {
             "session_id": who.id,
-            "name": f"{who.code}{SECRET}" * chance.randint(1, 30),
+            "name": f"{who.code}{SECRET}" * rng.randint(1, 30),
             "time_ms": 0,
             "data": {},
         }
-        for who in chance.choices(people, k=3000)
+        for who in rng.choices(people, k=3000)
     ]
     with one.writing() as connection:
         connection.execute(insert(events), rows)
@@ -86,6 +93,8 @@ def test_the_order_is_handed_out_again_and_the_code_is_not(one):
     assert not files_holding(one.path.parent, gone.code)
     successor = enrolled(one)
     assert (successor.cell, successor.code) == (gone.cell, "P003")
+    with pytest.raises(PlaylabError, match="erased or lost"):
+        enrolled(one, "p002")
 
 
 def test_backups_that_hold_the_person_are_listed_and_can_be_cleaned(one, tmp_path):
@@ -101,7 +110,7 @@ def test_backups_that_hold_the_person_are_listed_and_can_be_cleaned(one, tmp_pat
     assert leftovers(one) == (holding, [tmp_path / "at home"])
     erase_from_backups(one)
     assert leftovers(one).backups == files_holding(tmp_path, SECRET) == []
-    assert backups_of(one.path)[1:] == [*holding, clean]
+    assert backups_of(one.path) == [*holding, clean]
     with open_store(holding[0]) as copy:
         assert recordings(copy) == recordings(one)
 
@@ -109,14 +118,14 @@ def test_backups_that_hold_the_person_are_listed_and_can_be_cleaned(one, tmp_pat
 def test_a_backup_that_cannot_be_written_does_not_keep_the_others_from_being_cleaned(one, monkeypatch):
     session = person(one)
     back_up(one, "manual")
-    locked, erase_from_copy = back_up(one, "manual"), erasure._erase_from_copy
+    locked, erase_from_copy = back_up(one, "manual"), erasure.backups._erase_from_copy
 
-    def unless_locked(copy, erased):
+    def unless_locked(store, copy, erased):
         if copy == locked:
             raise PermissionError
-        erase_from_copy(copy, erased)
+        erase_from_copy(store, copy, erased)
 
-    monkeypatch.setattr(erasure, "_erase_from_copy", unless_locked)
+    monkeypatch.setattr(erasure.backups, "_erase_from_copy", unless_locked)
     erase(one, session)
     erase_from_backups(one)
     assert leftovers(one).backups == files_holding(one.path.parent, SECRET) == [locked]
@@ -124,10 +133,11 @@ def test_a_backup_that_cannot_be_written_does_not_keep_the_others_from_being_cle
 
 def test_a_log_that_was_set_aside_is_listed_once_its_store_is_deleted(one):
     session = person(one)
-    backup_folder(one.path).mkdir()
     (log := backup_folder(one.path) / "lab-set-aside.db-wal").write_text(SECRET)
     erase(one, session)
     assert leftovers(one).backups == [log]
+    erase_from_backups(one)
+    assert not files_holding(one.path.parent, SECRET)
 
 
 def test_erasing_waits_for_a_running_session(one):
@@ -171,3 +181,52 @@ def test_the_command_asks_first(one, monkeypatch, capsys, stdin, erased):
     assert main(["erase", "P001", "--db", str(one)]) == 1 - erased
     assert len(list_sessions(one)) == 1 - erased
     assert (str(copy) in capsys.readouterr().out) == erased
+
+
+def test_erasing_twice_says_that_it_is_done_and_a_typo_is_still_an_error(one, capsys):
+    erase(one, finished(one))
+    assert main(["erase", "P001", "--db", str(one)]) == 0
+    assert "already erased" in capsys.readouterr().out
+    assert main(["erase", "P01", "--db", str(one)]) == 1
+
+
+def test_backups_in_an_older_format_are_cleaned_too(tmp_path):
+    db = shutil.copyfile(FIRST_RELEASE, tmp_path / "lab.db")
+    assert main(["erase", "P007", "--yes", "--backups", "--db", str(db)]) == 0
+    assert len(backups_of(db)) == 1
+    assert not files_holding(tmp_path, "Example name")
+
+
+def test_no_erasure_runs_beside_an_export_so_that_its_files_go_with_the_person(one, two):
+    session = person(one)
+    merge(two, one)
+    erase(two, find_session(two, session.code))
+    with postpone_erasure(one, "An export"), postpone_erasure(one, "An export"):
+        for attempt in (lambda: erase(one, session), lambda: merge(one, two)):
+            with pytest.raises(PlaylabError, match="An export is under way"):
+                attempt()
+        assert list_sessions(one) == [session]
+        scratch_folder(one).mkdir()
+        (scratch_folder(one) / "export.csv").write_text(SECRET)
+    Path(one.lock("job-0-Killed").lock_file).touch()
+    erase(one, session)
+    assert not files_holding(one.path.parent, SECRET)
+
+
+def test_an_export_that_starts_during_an_erasure_waits_for_it(one, monkeypatch):
+    session, seen, delete = person(one), [], erasure.rows.delete_sessions
+
+    def export():
+        with postpone_erasure(one, "An export"):
+            seen.append(list_sessions(one))
+
+    def delete_late(*arguments):
+        exporter.start()
+        exporter.join(0.1)
+        return delete(*arguments)
+
+    exporter = threading.Thread(target=export)
+    monkeypatch.setattr(erasure.rows, "delete_sessions", delete_late)
+    erase(one, session)
+    exporter.join()
+    assert seen == [[]]

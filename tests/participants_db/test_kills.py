@@ -4,14 +4,18 @@ import pytest
 
 from app.cli.main import main
 from participants_db import migrations
-from participants_db.erasure import erase, unwiped
+from participants_db.erasure import erase, unfinished_erasures
 from participants_db.merging.merge import merge
+from participants_db.merging.restore import restore
 from participants_db.payments import ledger, totals
 from participants_db.sessions import find_session
 from participants_db.storage import backup
-from participants_db.storage.backup import back_up, backup_folder, backups_of
+from participants_db.storage.backup import back_up
+from participants_db.storage.copies import backups_of
+from participants_db.storage.files import backup_folder
 from participants_db.store import open_store
 from tests.support import kills
+from tests.support.damage import zero_pages
 from tests.support.revisions import later_migrations
 from tests.support.stations import all_rows, enrolled, files_holding, pay_up, play, recordings
 
@@ -65,7 +69,7 @@ def test_a_killed_erasure_leaves_the_person_whole_or_gone_and_can_be_repeated(fo
         with open_store(copy / "lab.db") as store:
             found = recordings(store)
             assert found in (before, after)
-            unfinished = found == before or unwiped(store)
+            unfinished = found == before or unfinished_erasures(store)
         if unfinished:
             assert main(["erase", "Zdravka", "--yes", "--db", str(store)]) == 0
         with open_store(copy / "lab.db") as store:
@@ -97,3 +101,15 @@ def test_a_killed_migration_loses_nothing_and_finishes_at_the_next_start(folder,
             assert all_rows(store) == expected
         with open_store(backups_of(copy / "lab.db")[0]) as before:
             assert all_rows(before) == expected
+
+
+def test_a_killed_restore_loses_nothing_and_can_be_repeated(folder):
+    with open_store(folder / "lab.db", write=True) as store:
+        back_up(store)
+        add_people(store, "A4")
+        expected = recordings(store), ledger(store)
+    zero_pages(folder / "lab.db", "notes")
+    for copy in kills.killed_copies(folder, kills.restoring):
+        assert restore(copy / "lab.db").losses == []
+        with open_store(copy / "lab.db") as store:
+            assert (recordings(store), ledger(store)) == expected

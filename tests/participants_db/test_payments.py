@@ -1,14 +1,28 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
 
 from experiment_protocols.errors import PlaylabError
 from participants_db.enrolment.enrol import dismiss
+from participants_db.enrolment.slots import reinstate
+from participants_db.erasure import erase
 from participants_db.merging.merge import merge
-from participants_db.payments import accounts, ledger, pay, take_back, totals
+from participants_db.payments import accounts, ledger, paid_twice, pay, take_back, totals
 from participants_db.recording.recorder import Recorder
-from tests.support.stations import enrolled, finished, pay_up, play, quick, with_points
+from participants_db.sessions import find_session
+from tests.support.stations import (
+    enrolled,
+    files_holding,
+    finished,
+    pay_up,
+    play,
+    quick,
+    time_zone,
+    with_points,
+)
 
 
 @pytest.fixture
@@ -41,7 +55,7 @@ def test_part_pay_and_its_top_up_make_the_whole_with_one_fee(one, with_fee):
         pay(one, code, part.minor_units)  # from a page that was left open
     top_up = pay_up(one, code)
     assert part.minor_units + top_up.minor_units == 300 + (top_up.points + 1) // 2
-    assert top_up.name == "A Name"
+    assert paid_twice(one) == []
 
 
 def test_only_participants_who_came_are_paid(one, with_fee):
@@ -77,11 +91,43 @@ def test_paying_at_both_stations_is_reported_and_can_be_taken_back_once(one, two
     merge(one, two)
     mistake = pay_up(one, code)
     pay_up(two, code)
-    assert merge(one, two).overpaid == merge(two, one).overpaid == [code]
+    assert merge(one, two).paid_twice == merge(two, one).paid_twice == [code]
     for store in (one, two):
         take_back(store, mistake.receipt)
-    assert merge(one, two).overpaid == []
+    assert merge(one, two).paid_twice == []
     assert totals(ledger(one)) == {"EUR": Decimal("20.06")}
     for receipt in (mistake.receipt, f"{mistake.receipt}-BACK", "none"):
         with pytest.raises(PlaylabError, match="taken back already"):
             take_back(one, receipt)
+
+
+def test_each_receipt_keeps_the_name_that_it_was_issued_with(one, two):
+    code, issued = finished(one).code, {}
+    for name in ("Wrong Person", "", "Right Person"):
+        entry = pay_up(one, code, name)
+        issued[entry.receipt] = name or None
+        merge(two, one)
+        take_back(one, entry.receipt)
+    for store in (one, two):
+        assert {entry.receipt: entry.name for entry in ledger(store) if entry.minor_units > 0} == issued
+    erase(one, find_session(one, code))
+    assert not files_holding(one.path.parent, "t Person") + files_holding(one.path.parent, "g Person")
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be changed here")
+@pytest.mark.parametrize("zone", ["AAA-14", "BBB+12"])  # at any moment, one has another date than UTC
+def test_a_payment_keeps_its_local_day_through_a_merge_and_an_erasure(one, two, zone):
+    session = finished(one)
+    with time_zone(zone):
+        entry, today = pay_up(one, session.code), datetime.now().date()
+    merge(two, one)
+    erase(one, session)
+    assert [paid.day for paid in (entry, *ledger(one), *ledger(two))] == [today] * 3
+    assert entry.receipt.startswith(f"{today:%Y%m%d}-")
+
+
+def test_someone_paid_once_and_then_counted_again_was_not_paid_twice(one, two, with_fee):
+    dismiss(one, session := enrolled(one, protocol=with_fee), "excluded", "No calibration")
+    pay_up(one, session.code)
+    reinstate(one, session)
+    assert not any("both stores" in line for line in merge(two, one).lines())

@@ -1,17 +1,24 @@
 import re
+import shutil
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import MetaData, insert, select
 
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import open_study
 from app.cli.main import main
+from experiment_protocols.equipment.station import Station
+from participants_db import migrations
+from participants_db.enrolment.enrol import next_code
 from participants_db.erasure import erase
 from participants_db.payments import ledger
 from participants_db.schema import metadata
-from participants_db.store import open_store
+from participants_db.storage.transactions import ServerStore
+from participants_db.store import Store, StoreError, open_store
 from tests.support.postgres import PASSWORD, postgres_server
+from tests.support.revisions import FIRST_RELEASE, later_migrations
 from tests.support.stations import enrolled, finished, pay_up, play, quick, recordings
 
 
@@ -103,3 +110,34 @@ def test_refusals_name_the_cause_and_never_the_password(url, one, playlab):
         assert "newer Playlab" in playlab("merge", one, "--db", url, fails=True)
         connection.execute("DROP TABLE alembic_version")
         assert "not a Playlab store" in playlab("merge", one, "--db", url, fails=True)
+
+
+def dump(url):
+    """Every table's columns and rows, whatever the format."""
+    with ServerStore(url, "read") as server, server.reading() as connection:
+        (found := MetaData()).reflect(connection)
+        return {
+            name: (table.c.keys(), sorted(map(repr, connection.execute(select(table)))))
+            for name, table in found.tables.items()
+        }
+
+
+def test_the_first_releases_store_migrates_whole_or_not_at_all(url, tmp_path, monkeypatch):
+    file = shutil.copyfile(FIRST_RELEASE, tmp_path / "first.db")
+    with ServerStore(url, "write") as server, server.writing() as ours, Store(file, "read") as first:
+        migrations.upgrade(ours, "0001")
+        with first.reading() as theirs:
+            (old := MetaData()).reflect(theirs, only=lambda name, _: name != "alembic_version")
+            for table in old.sorted_tables:
+                if rows := theirs.execute(select(table)).mappings().all():
+                    ours.execute(insert(table), rows)
+        ours.execute(insert(old.tables["preferences"]).values(name="highest_erased_numbers", value={"p": 41}))
+    before = dump(url)
+    with monkeypatch.context() as patched, pytest.raises(StoreError, match="does not exist"):
+        patched.setattr(migrations, "FOLDER", later_migrations(tmp_path / "later", 'op.execute("SELECT x")'))
+        open_store(url, write=True, recording=False)
+    assert dump(url) == before
+    with open_store(url, write=True, recording=False) as server, open_store(file) as first:
+        assert [entry.name for entry in ledger(server)] == ["Example name"]
+        assert (recordings(server), ledger(server)) == (recordings(first), ledger(first))
+        assert next_code(server, "participant", Station()) == "P042"

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import PureWindowsPath
 from urllib.parse import unquote, urlsplit
@@ -9,17 +10,32 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, inspect
 
+from app.doctor import examine
+from experiment_protocols.equipment.station import Station
 from participants_db import migrations
+from participants_db.enrolment.enrol import next_code
 from participants_db.errors import StoreError
+from participants_db.payments import ledger
 from participants_db.recording.recorder import Recorder
 from participants_db.records import read_record
 from participants_db.schema import metadata
-from participants_db.storage import files
-from participants_db.storage.backup import back_up, backups_of
+from participants_db.storage.copies import backups_of
 from participants_db.storage.engines import uri_of
+from participants_db.storage.files import backup_folder, log_size
 from participants_db.store import open_store, open_untouched
-from tests.support.revisions import later_migrations
-from tests.support.stations import all_rows, enrolled, fingerprints, finished, pay_up, play, recordings
+from tests.support.damage import commits_held_in_the_log, zero_pages
+from tests.support.revisions import FIRST_RELEASE, later_migrations
+from tests.support.stations import (
+    all_rows,
+    enrolled,
+    fingerprints,
+    finished,
+    pay_up,
+    play,
+    quick,
+    recordings,
+    time_zone,
+)
 
 
 @pytest.fixture
@@ -60,12 +76,13 @@ def test_the_migrations_build_what_the_schema_describes(one):
 
 
 SPOILERS = {
-    "text": (lambda path: path.write_text("participant,points\n" * 99), "not a Playlab store"),
-    "foreign": (lambda path: run_sql(path, "PRAGMA application_id = 7"), "not a Playlab store"),
+    "overwritten": (lambda path: path.write_text("participant,points\n" * 99), "damaged"),
+    "foreign": (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE books (a)")), "not a Playlab store"),
+    "moved": (lambda path: path.rename(path.with_name("elsewhere.db")), "moved or deleted"),
     "newer": (lambda path: run_sql(path, "UPDATE alembic_version SET version_num = '9999'"), "newer Playlab"),
     "cut short": (lambda path: path.write_bytes(path.read_bytes()[:40960]), "damaged"),
     "last bytes": (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
-    "emptied": (lambda path: path.write_bytes(b""), "not a Playlab store"),
+    "emptied": (lambda path: path.write_bytes(b""), "damaged"),
     "protocol": (
         lambda path: path.write_bytes(path.read_bytes().replace(b'"stop_yes"', bytes(10))),
         "damaged",
@@ -100,7 +117,7 @@ def test_no_page_can_be_lost_unnoticed(tmp_path):
 
 
 def test_no_new_store_is_made_over_the_log_of_one_that_was_moved(path, tmp_path):
-    with open_store(path, write=True) as store:
+    with open_store(path, write=True) as store, commits_held_in_the_log(path):
         finished(store)
         crashed = shutil.copytree(path.parent, tmp_path / "crashed")
     (crashed / path.name).unlink()
@@ -134,20 +151,8 @@ def test_a_refusal_does_not_even_tidy_the_log(path, tmp_path):
     assert fingerprints(crashed) == before
 
 
-def test_damage_deep_in_a_large_store_is_found_by_its_next_backup(path, monkeypatch):
-    monkeypatch.setattr(files, "WHOLE_CHECK_BYTES", 0)
-    with open_store(path) as store:
-        good = back_up(store)
-    scribble_on(path, "ix_gaze_chunks_session_id")
-    with open_store(path) as store, pytest.raises(StoreError, match=r"lab\.db is damaged"):
-        back_up(store)
-    with pytest.raises(StoreError, match="damaged"):
-        open_store(path, write=True)
-    assert backups_of(path) == [good]
-
-
 def test_a_store_killed_while_tidying_its_log_is_not_taken_for_damaged(path, tmp_path):
-    with open_store(path, write=True) as store:
+    with open_store(path, write=True) as store, commits_held_in_the_log(path):
         finished(store)
         expected = recordings(store)
         crashed = shutil.copytree(path.parent, tmp_path / "crashed") / path.name
@@ -188,3 +193,60 @@ def test_a_number_that_json_cannot_hold_is_stored_as_missing(one):
     with Recorder(one, session) as recorder:
         recorder.event(1.0, "drift_check", error_deg=float("nan"), note="NaN")
     assert read_record(one, session).events[0].data == {"error_deg": None, "note": "NaN"}
+
+
+def test_a_large_store_is_checked_whole_by_the_doctor_and_before_a_recording(tmp_path):
+    with open_store(tmp_path / "lab.db", create=True) as store:
+        play(store, enrolled(store).code, until_trial=1, samples=1_000_000)
+    assert store.path.stat().st_size > 32 * 2**20
+    zero_pages(store.path, "trials")
+    assert next(examine(store.path, quick())).verdict == "problem"
+    with pytest.raises(StoreError, match="damaged"):
+        open_store(store.path, write=True)
+
+
+def test_the_doctor_notices_a_moved_store_and_its_remedy_works(path):
+    path.unlink()
+    assert "moved or deleted" in next(examine(path, quick())).text
+    backup_folder(path).rename(path.with_name("last year"))
+    with open_store(path, create=True) as store:
+        assert enrolled(store).code == "P001"
+
+
+def test_a_store_of_nothing_but_simulations_can_be_deleted_and_made_again(tmp_path):
+    for _ in range(2):
+        with open_store(tmp_path / "lab.db", create=True) as store:
+            assert enrolled(store, kind="simulated").code == "SIM001"
+        store.path.unlink()
+
+
+def test_a_failed_migration_changes_nothing(path, tmp_path, monkeypatch):
+    before = path.read_bytes()
+    monkeypatch.setattr(migrations, "FOLDER", later_migrations(tmp_path / "later", 'op.execute("SELECT x")'))
+    with pytest.raises(StoreError, match="no such column"):
+        open_store(path, write=True)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be changed here")
+@pytest.mark.parametrize("write", [False, True])
+def test_the_first_releases_store_opens_whole_with_what_a_kill_left_in_its_log(tmp_path, write):
+    (tmp_path / "lab").mkdir()
+    path = shutil.copyfile(FIRST_RELEASE, tmp_path / "lab" / "lab.db")
+    with closing(sqlite3.connect(path)) as connection:
+        [(receipt, amount)] = connection.execute("SELECT receipt, amount FROM payments")
+        connection.executescript("""
+            UPDATE payments SET paid_at = '2026-01-02T23:30:00+00:00';
+            INSERT INTO payments VALUES ('20260101-AB', NULL, '2026-01-01', 'EUR', 2, 500, NULL);
+            INSERT INTO preferences VALUES ('highest_erased_numbers', '{"p": 41}');
+        """)
+        crashed = shutil.copytree(path.parent, tmp_path / "crashed") / path.name
+    assert log_size(crashed)
+    with time_zone("AAA-3"), open_store(crashed, write=write) as store:
+        assert [
+            (entry.receipt, str(entry.day), entry.minor_units, entry.name) for entry in ledger(store)
+        ] == [
+            ("20260101-AB", "2026-01-01", 500, None),
+            (receipt, "2026-01-03", amount, "Example name"),
+        ]
+        assert next_code(store, "participant", Station()) == "P042"

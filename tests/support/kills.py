@@ -10,6 +10,7 @@ import time
 from participants_db import migrations
 from participants_db.erasure import erase
 from participants_db.merging.merge import merge
+from participants_db.merging.restore import restore
 from participants_db.sessions import find_session
 from participants_db.storage.backup import back_up
 from participants_db.store import open_store, open_untouched
@@ -19,7 +20,7 @@ KILLS = int(os.environ.get("PLAYLAB_KILLS", "6"))
 _context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":
     _context.set_forkserver_preload(
-        ["participants_db.merging.merge", "alembic.command", "alembic.config", "pytest"]
+        ["participants_db.merging.restore", "alembic.command", "alembic.config", "pytest"]
     )
 
 
@@ -70,6 +71,10 @@ def erasing(folder, code):
 def backing_up(folder):
     with open_store(folder / "lab.db") as store:
         back_up(store)
+
+
+def restoring(folder):
+    restore(folder / "lab.db")
 
 
 def migrating(folder, later):

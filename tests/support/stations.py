@@ -1,7 +1,11 @@
 """Stations' stores, filled quickly with scripted sessions that verify."""
 
 import hashlib
+import os
+import time
+from contextlib import contextmanager
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from sqlalchemy import select
@@ -105,6 +109,16 @@ def fingerprints(folder):
 def files_holding(folder, text):
     wanted = text.lower().encode()
     return [file for file in folder.rglob("*") if file.is_file() and wanted in file.read_bytes().lower()]
+
+
+@contextmanager
+def time_zone(name):
+    try:
+        with patch.dict(os.environ, TZ=name):
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
 
 
 def _play_games(recorder, session, now):

@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
         nargs="?",
         const=_NEWEST,
         metavar="FILE",
-        help="set the store aside and put this backup, or the newest, in its place",
+        help="rebuild the store from this backup, or the newest, and from all that is readable in it",
     )
     add_db(parser)
 
@@ -31,23 +31,19 @@ def run(args: argparse.Namespace) -> None:
 def _back_up(db: str | None, folder: Path | None) -> None:
     from tqdm import tqdm
 
-    from participants_db.storage.backup import back_up
-    from participants_db.store import open_store
+    from participants_db.storage.backup import back_up, backup_report
+    from participants_db.store import open_for_backup
 
-    with open_store(db) as store, tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False) as bar:
+    with (
+        open_for_backup(db) as store,
+        tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False) as bar,
+    ):
         copy = back_up(store, "manual", folder, lambda share: bar.update(int(100 * share) - bar.n))
-    print(f"Copied {store} to {copy}, and verified the copy.")
+    print(*backup_report(store, copy), sep="\n")
 
 
 def _restore(db: str | None, backup: Path | None) -> None:
-    from participants_db.erasure import adopt_erasures
-    from participants_db.storage.backup import restore
-    from participants_db.store import open_store, station_path
+    from participants_db.merging.restore import restore
+    from participants_db.store import station_path
 
-    backup, aside = restore(station_path(db), backup)
-    with open_store(db, write=True) as store:
-        adopt_erasures(store)
-    print(f"Restored {store} from {backup}.")
-    if aside:
-        print(f"What was there is kept as {aside}.")
-    print("Sessions and payments made since that backup are not in it. Check receipts before paying.")
+    print(*restore(station_path(db), backup).lines(), sep="\n")

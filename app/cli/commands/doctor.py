@@ -24,4 +24,4 @@ def run(args: argparse.Namespace) -> None:
         if verdict == "problem":
             problems.append(topic.lower())
     if problems:
-        raise PlaylabError(f"Mend these before a participant comes: {', '.join(problems)}.")
+        raise PlaylabError(f"Fix these before a participant comes: {', '.join(problems)}.")

@@ -24,7 +24,8 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from analysis.compute.progress import progress
     from participants_db.erasure import leftovers
-    from participants_db.merging.merge import Remedies, merge
+    from participants_db.merging.merge import merge
+    from participants_db.merging.session import MergeOptions
     from participants_db.store import open_store, open_untouched
 
     problems = []
@@ -32,23 +33,24 @@ def run(args: argparse.Namespace) -> None:
         sources = [stores.enter_context(open_untouched(source)) for source in args.sources]
         target = stores.enter_context(open_store(args.db, create=True, recording=False))
         for source in sources:
-            outcome = merge(
-                target, source, Remedies(args.suffix, args.replace), lambda rows: progress(rows, "Merging")
-            )
-            print(f"{source} into {target}", *outcome.news(), sep="\n  ")
-            if outcome.erased and (backups := leftovers(target).backups):
+            options = MergeOptions(args.suffix, args.replace)
+            report = merge(target, source, options, lambda uids: progress(uids, "Merging"))
+            print(f"{source} into {target}", *report.lines(), sep="\n  ")
+            if report.erased and (backups := leftovers(target).backups):
                 remedy = "Clean them in the console, under Data, or delete them"
                 print(f"These backups still hold erased data. {remedy}:", *backups, sep="\n  ")
-            if outcome.clashing:
+            if warning := report.damage_warning():
+                problems.append(f"{source}: {warning}")
+            if clashing := report.codes("clashing"):
                 problems.append(
                     f"Left out of {source}, because other people have these codes: "
-                    f"{', '.join(outcome.clashing)}. "
-                    "Merge it again with --suffix and an unused letter, such as --suffix B."
+                    f"{', '.join(clashing)}. "
+                    f"Merge it again with --suffix {report.free_suffix}."
                 )
-            if outcome.diverged:
+            if diverged := report.codes("diverged"):
                 problems.append(
                     f"Continued both here and in {source}, and left as they were: "
-                    f"{', '.join(outcome.diverged)}. "
+                    f"{', '.join(diverged)}. "
                     "Take the source's with --replace CODE, or keep this one by doing so the other way."
                 )
     if problems:

@@ -7,8 +7,8 @@ from flask import Blueprint, Response, request, send_file
 from app.console.accounts_sheet import accounts_sheet
 from app.console.lab import the_lab
 from app.console.views.replies import Reply, go, page
-from participants_db.payments import accounts, find_entry, ledger, pay, take_back, totals
-from participants_db.sessions import find_session, list_sessions
+from participants_db.payments import accounts, find_entry, ledger, paid_twice, pay, take_back, totals
+from participants_db.sessions import list_sessions
 
 routes = Blueprint("payments", __name__, url_prefix="/payments")
 
@@ -21,6 +21,7 @@ def show() -> str:
         "payments.html",
         unpaid=[account for account in everyone if account.payable],
         overpaid=[account for account in everyone if account.owed < 0],
+        paid_twice=paid_twice(store),
         entries=entries[::-1],
         totals=totals(entries),
     )
@@ -34,10 +35,8 @@ def pay_person(code: str, minor_units: int) -> Reply:
 
 @routes.get("/receipts/<number>")
 def receipt(number: str) -> str:
-    store = the_lab().store
-    entry = find_entry(store, number)
-    terms = find_session(store, entry.code).protocol.payment if entry.code else None
-    return page("receipt.html", entry=entry, terms=terms)
+    """Points, and the time of day, would lead from the name on it to a row of the export."""
+    return page("receipt.html", entry=find_entry(the_lab().store, number))
 
 
 @routes.post("/receipts/<number>/take-back")
