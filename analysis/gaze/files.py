@@ -1,180 +1,137 @@
-"""Reads a gaze table or a vendor's file, known by its content and not by its name."""
+"""Reads a gaze table or a tracker's file, known by its content and not by its name."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from analysis.gaze import eyelink
-from analysis.gaze.eyes import Eye, mean_of_eyes
-from analysis.gaze.tracking import Floats, usual_step_ms
+from analysis.gaze.formats import eyelink
+from analysis.gaze.formats.columns import EyeColumns, HeaderRow, TableFormat, ValidityCodes
+from analysis.gaze.formats.known import recognise
+from analysis.gaze.formats.table import NAME_COLUMNS, GazeTableReader
+from analysis.gaze.formats.units import Screen, Size
 from experiment_protocols.equipment.gaze import Samples
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.cells import InputTable
-from experiment_protocols.files.tables import read_table
-from experiment_protocols.files.text import open_bytes, read_text
+from experiment_protocols.files.header import find_headers
+from experiment_protocols.files.tables import TableFile
+from experiment_protocols.files.text import NotTextError, open_bytes
 
 MAX_MB = 1000
-HEAD_BYTES = 2**16
-LATEST_MS = 1e13  # well past the milliseconds since 1970
-ScreenSize = tuple[float, float]
-
-
-class EyeColumns(NamedTuple):
-    x: str
-    y: str
-    validity: str | None
-    pupil: str
+MS_PER_UNIT = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
 
 @dataclass(frozen=True)
-class Layout:
-    name: str
-    ms_per_unit: Mapping[str, float]  # the columns that may hold the time, the coarsest first
-    eyes: tuple[EyeColumns, ...]
-    valid_codes: tuple[int, ...] = ()
-    fractions: bool = False
-    clock_restarts: bool = False
+class ReadOptions:
+    """What the user says about a file, under the names of the gaze commands' options.
+
+    `x`, `y`, `pupil` and `valid` each name one column, or the left eye's and the right eye's.
+    """
+
+    time: str | None = None
+    x: Sequence[str] = ()
+    y: Sequence[str] = ()
+    pupil: Sequence[str] = ()
+    valid: Sequence[str] = ()
+    valid_code: Sequence[float] = ()
+    lost_value: float | None = None
+    time_unit: str | None = None
+    position_unit: str | None = None
+    origin: str | None = None
+    where: Mapping[str, str] = field(default_factory=dict)
+    screen_cm: Size | None = None
+    distance_cm: float | None = None
 
 
-GAZE_TABLE = Layout("gaze table", {"time_ms": 1}, (EyeColumns("x_px", "y_px", None, "pupil"),))
-VENDOR_LAYOUTS = (
-    Layout(
-        "Gazepoint",
-        {"TIME": 1000},
-        (EyeColumns("BPOGX", "BPOGY", "BPOGV", "LPD"),),
-        valid_codes=(1,),
-        fractions=True,
-        clock_restarts=True,
-    ),
-    Layout(
-        "Tobii Studio",
-        {"Timestamp": 1, "MicroSecondTimestamp": 0.001},
-        tuple(
-            EyeColumns(f"GazePointX{eye}", f"GazePointY{eye}", f"Validity{eye}", f"Pupil{eye}")
-            for eye in ("Left", "Right")
-        ),
-        valid_codes=(0, 1),
-    ),
-    Layout(
-        "Tobii SDK",
-        {"Time": 0.001},
-        tuple(
-            EyeColumns(f"{eye}GazePos2dx", f"{eye}GazePos2dy", f"{eye}Validity", f"{eye}PupilDm")
-            for eye in "LR"
-        ),
-        valid_codes=(0, 1),
-        fractions=True,
-    ),
-)
+def read_gaze(
+    path: Path,
+    screen_px: Size | None = None,
+    options: ReadOptions | None = None,
+    note: Callable[[str], object] = lambda sentence: None,
+) -> Samples:
+    """Samples in pixels from the top left, on the file's own clock.
 
-
-def read_gaze(path: Path, screen_px: ScreenSize | None = None) -> Samples:
-    """Pixels from the top left, on the file's own clock. The screen's size scales a file of fractions."""
-    head = _head(path)
-    if head.startswith("SR_RESEARCH"):
-        raise PlaylabError(f"{path} is a binary EyeLink file. Turn it into ASC with SR Research's edf2asc.")
-    if layout := _layout_named_in(head):
-        samples, lines = _read_columns(path, layout, screen_px)
-    elif eyelink.SIGNATURE.search(head):
-        samples, lines = eyelink.read_eyelink(path, read_text(path, MAX_MB))
+    They have the fields `time_ms`, `x_px`, `y_px` and `pupil`, and those of each eye that the file has.
+    `note` is given sentences for the user: the format that was read, and what was left out.
+    """
+    options = options or ReadOptions()
+    screen = Screen(screen_px, options.screen_cm, options.distance_cm)
+    file = _open(path, options)
+    if options.time or options.x or options.y or options.pupil or options.valid:
+        table_format, header = _named_format(file, options)
+    elif file.text and eyelink.is_eyelink(file.text):
+        if options != ReadOptions(screen_cm=screen.cm, distance_cm=screen.distance_cm):
+            raise PlaylabError(
+                f"{path} is an EyeLink file, which states its units. Leave out the table options."
+            )
+        return eyelink.read_eyelink(file.text, note)
+    elif found := recognise(file):
+        table_format, header = found
     else:
-        vendors = ", ".join(layout.name for layout in VENDOR_LAYOUTS)
-        seen = f"it begins {head.strip()[:60]!a}" if head.strip() else "it is empty"
-        raise PlaylabError(
-            f"{path} is in no gaze format that Playlab knows: {seen}.\n"
-            f"Give a file from EyeLink (ASC), {vendors}, or a table with the columns time_ms, x_px, y_px."
-        )
-    _check_time(path, samples["time_ms"], lines)
+        start = "".join(file.top_lines).strip() if file.text else "a workbook"
+        raise _unknown(path, f"it begins {start[:60]!a}" if start else "it is empty")
+    reader = GazeTableReader(file, _overridden(table_format, options), header, screen, options.where)
+    samples = reader.read()
+    left_out = file.left_out(columns=not table_format.from_tracker)
+    for sentence in (f"Read as {table_format.name}.", *left_out, *reader.notes):
+        note(sentence)
     return samples
 
 
-def _head(path: Path) -> str:
-    """Enough of the start to tell the format. The names sought are ASCII, so the encoding does not matter."""
-    with open_bytes(path) as file:
-        return file.read(HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+def _open(path: Path, options: ReadOptions) -> TableFile:
+    with open_bytes(path) as data:
+        if data.read(11) == b"SR_RESEARCH":
+            raise PlaylabError(
+                f"{path} is a binary EyeLink file. Turn it into ASC with SR Research's edf2asc."
+            )
+    try:
+        return TableFile(path, MAX_MB, numbers_only="".join(options.where.values()).isascii())
+    except NotTextError:
+        raise _unknown(path, "it is not text") from None
 
 
-def _layout_named_in(head: str) -> Layout | None:
-    if head.startswith("PK\x03\x04"):
-        return GAZE_TABLE  # a workbook
-    letters = re.sub(r"[ _-]", "", re.sub(r"(?m)^MSG\s.*", "", head)).lower()
-    for layout in (*VENDOR_LAYOUTS, GAZE_TABLE):
-        if layout.eyes[0].x.replace("_", "").lower() in letters:
-            return layout
-    return None
+def _unknown(path: Path, seen: str) -> PlaylabError:
+    return PlaylabError(
+        f"{path} is in no gaze format that Playlab knows: {seen}.\n"
+        "Give a text export of samples from EyeLink, Gazepoint, Tobii, SMI or PyGaze, or a table with the "
+        f"columns time_ms, x_px and y_px. For any other table, {NAME_COLUMNS}."
+    )
 
 
-def _read_columns(path: Path, layout: Layout, screen_px: ScreenSize | None) -> tuple[Samples, np.ndarray]:
-    if layout.fractions and screen_px is None:
+def _named_format(file: TableFile, options: ReadOptions) -> tuple[TableFormat, HeaderRow]:
+    """The format that the options describe. Units and origin have no default: a wrong one may not show."""
+    needed = ("time", "x", "y", "time_unit", "position_unit", "origin")
+    if absent := [f"--{name.replace('_', '-')}" for name in needed if not getattr(options, name)]:
+        raise PlaylabError(f"To read columns that you name, also give {', '.join(absent)}.")
+    per_eye = (options.x, options.y, options.valid, options.pupil)
+    if len(options.x) > 2 or any(len(names) not in (0, len(options.x)) for names in per_eye):
         raise PlaylabError(
-            f"{path} ({layout.name}) gives gaze as fractions of the screen. "
-            "Add the screen's size, such as --screen-px 1920x1080."
+            "Give each of --x, --y, --pupil and --valid once, or each twice with the left eye first."
         )
-    needed = [name for eye in layout.eyes for name in (eye.x, eye.y, eye.validity) if name]
-    table = read_table(path, needed, [*layout.ms_per_unit, *(eye.pupil for eye in layout.eyes)], MAX_MB)
-    time = _read_time(table, layout)
-    eyes, is_sample = zip(*(_read_eye(table, layout, eye) for eye in layout.eyes), strict=True)
-    samples, rows = mean_of_eyes(time, eyes), np.any(is_sample, axis=0)
-    if not rows.any():
-        raise PlaylabError(f"{path} holds events but no gaze samples. Export it again with the samples.")
-    samples = samples[rows]
-    if layout.fractions and screen_px:
-        samples["x_px"] *= screen_px[0]
-        samples["y_px"] *= screen_px[1]
-    if layout.clock_restarts:
-        _continue_clock(samples["time_ms"])
-    return samples, table.lines[rows]
+    columns = [str(options.time), *(name for names in per_eye for name in names)]
+    way, index = next(iter(find_headers(file.path, file.top_rows, columns).items()))
+    eyes = [EyeColumns(*(names[eye] if names else () for names in per_eye)) for eye in range(len(options.x))]
+    point, left, right = (*eyes, EyeColumns(), EyeColumns()) if len(eyes) == 1 else (EyeColumns(), *eyes)
+    table_format = TableFormat(
+        "the table that the options describe",
+        lambda header: True,
+        {str(options.time): None},
+        point,
+        left,
+        right,
+        codes=ValidityCodes((1,)),
+        from_tracker=False,
+    )
+    return table_format, HeaderRow(file.top_rows[way][index], "")
 
 
-def _read_time(table: InputTable, layout: Layout) -> Floats:
-    """In milliseconds, from the finest column that agrees with the coarsest."""
-    clocks = [
-        table.numbers(name).clip(-1e30, 1e30) * unit
-        for name, unit in layout.ms_per_unit.items()
-        if name in table
-    ]
-    if not clocks:
-        raise PlaylabError(
-            f"{table.path} has no column {' or '.join(layout.ms_per_unit)}. Add the samples' times."
-        )
-    time = clocks[0] if (np.abs(clocks[-1] - clocks[0]) > 1.5).any() else clocks[-1]
-    return time if layout is GAZE_TABLE else time.round(4)
-
-
-def _read_eye(table: InputTable, layout: Layout, columns: EyeColumns) -> tuple[Eye, np.ndarray]:
-    """The eye, and which rows are samples: a row without a validity code is an event."""
-    x, y = table.numbers(columns.x), table.numbers(columns.y)
-    pupil = table.numbers(columns.pupil) if columns.pupil in table else np.full(len(table), np.nan)
-    if columns.validity is None:
-        return Eye(x, y, pupil), np.ones(len(table), bool)
-    codes = table.numbers(columns.validity)
-    invalid = ~np.isin(codes, layout.valid_codes)
-    x[invalid] = pupil[invalid] = np.nan
-    return Eye(x, y, pupil), ~np.isnan(codes)
-
-
-def _continue_clock(time: Floats) -> None:
-    """Where the clock falls back to near zero, as Gazepoint's does at a calibration, count on."""
-    restarts = np.flatnonzero((time[1:] < time[:-1] - 1000) & (time[1:] < time[:-1] / 2))
-    if len(restarts):
-        lost = np.zeros(len(time))
-        lost[restarts + 1] = time[restarts] + np.maximum(0, usual_step_ms(time) - time[restarts + 1])
-        time += np.cumsum(lost)
-
-
-def _check_time(path: Path, time: Floats, lines: np.ndarray) -> None:
-    if len(bad := np.flatnonzero(~(np.abs(time) < LATEST_MS))):
-        raise PlaylabError(
-            f"{path}, line {lines[bad[0]]}: the time is missing, or too large to be in milliseconds. "
-            "Correct it, or remove the row."
-        )
-    if len(bad := np.flatnonzero(np.diff(time) <= 0)):
-        before, after = time[bad[0] : bad[0] + 2]
-        raise PlaylabError(
-            f"{path}, line {lines[bad[0] + 1]}: the time goes from {before:.15g} to {after:.15g} ms, "
-            "but must rise. Keep one recording in a file, in order and with no row repeated."
-        )
+def _overridden(table_format: TableFormat, options: ReadOptions) -> TableFormat:
+    """What the user says goes before what the format implies."""
+    if options.time_unit:
+        time = dict.fromkeys(table_format.time, MS_PER_UNIT[options.time_unit])
+        table_format = replace(table_format, time=time, second_clock={}, check_rate=True)
+    if options.origin:
+        table_format = replace(table_format, origin=options.origin, check_origin=False)
+    if options.valid_code:
+        table_format = replace(table_format, codes=ValidityCodes(tuple(options.valid_code)))
+    return replace(
+        table_format, unit=options.position_unit or table_format.unit, lost_value=options.lost_value
+    )

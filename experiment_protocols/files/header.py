@@ -15,15 +15,15 @@ Column = str | tuple[str, ...]
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spaces, hyphens, underscores or R's dots."""
-    return re.sub(r"[\s_.\-\ufeff\u200b\"'#]+", "", unicodedata.normalize("NFC", name)).casefold()
+    """Equal for names that differ only in letter case, spaces, hyphens, underscores, brackets or R's dots."""
+    return re.sub(r"[\s_.()\[\]\-\ufeff\u200b\"'#]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 def find_headers(
     path: Path, top_rows: Mapping[str, list[list[str]]], columns: Sequence[Column]
 ) -> dict[str, int]:
     """For each separator or sheet that has one, the index of the first row that names every column."""
-    wanted = [{name_key(name) for name in _names(column)} for column in columns]
+    wanted = [{name_key(name) for name in column_names(column)} for column in columns]
     headers = {}
     nearest: tuple[tuple[int, bool, int], list[str], list[Column]] = ((0, False, 0), [], list(columns))
     for way, rows in top_rows.items():
@@ -44,7 +44,7 @@ def find_headers(
     if any(len(cells) > MAX_COLUMNS for way, rows in top_rows.items() if way != " " for cells in rows):
         raise too_large(path, f"{MAX_COLUMNS:,} columns")
     _, cells, absent = nearest
-    missing = ", ".join(repr(_names(column)[0]) for column in absent)
+    missing = ", ".join(repr(column_names(column)[0]) for column in absent)
     seen = f"Its header seems to be: {', '.join(cells)[:200]}" if cells else "It is empty"
     raise PlaylabError(f"{path} has no column {missing}. {seen}. Check the names in the header row.")
 
@@ -53,7 +53,7 @@ def column_places(path: Path, header: Sequence[str], columns: Sequence[Column]) 
     """Where each column that the header has stands, under the column's first name."""
     places, keys = {}, [name_key(cell) for cell in header]
     for column in columns:
-        for name in filter(None, _names(column)):
+        for name in filter(None, column_names(column)):
             wanted = name_key(name)
             found = [place for place, cell in enumerate(header) if cell == name] or [
                 place for place, key in enumerate(keys) if key and key == wanted
@@ -61,10 +61,11 @@ def column_places(path: Path, header: Sequence[str], columns: Sequence[Column]) 
             if len(found) > 1:
                 raise PlaylabError(f"{path} has {len(found)} columns named {name!r}. Rename all but one.")
             if found:
-                places[_names(column)[0]] = found[0]
+                places[column_names(column)[0]] = found[0]
                 break
     return places
 
 
-def _names(column: Column) -> tuple[str, ...]:
+def column_names(column: Column) -> tuple[str, ...]:
+    """Every name that the column may go by."""
     return (column,) if isinstance(column, str) else column

@@ -24,6 +24,10 @@ CODE_PAGES = {
 END_OF_FILE = "\x1a"  # Windows' `copy` adds it when it joins files
 
 
+class NotTextError(PlaylabError):
+    """The file is binary, or its text is damaged."""
+
+
 class TextFile:
     """A text file that is read in blocks, so that a large one is never held whole.
 
@@ -53,7 +57,7 @@ class TextFile:
                 raise self._not_text() from None
 
     def _not_text(self) -> PlaylabError:
-        return PlaylabError(f"{self.path} is not text that Playlab can read. Save it as UTF-8 text or CSV.")
+        return NotTextError(f"{self.path} is not text that Playlab can read. Save it as UTF-8 text or CSV.")
 
 
 def read_text(path: Path | str, max_mb: int = 50) -> str:

@@ -19,34 +19,100 @@ if TYPE_CHECKING:
 
 SLOW_FILE_MB = 20
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 20, 10_000
+TIME_UNITS = ("s", "ms", "us", "ns")
+POSITION_UNITS = ("px", "fraction", "norm", "height", "cm", "mm", "deg", "angle")
+ORIGINS = ("top-left", "bottom-left", "centre-up", "centre-down")
 
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "gaze", "Convert eye trackers' files and find fixations in them")
-    convert = add_command(group, "convert", _convert, "Turn a vendor's file into a gaze table")
-    convert.add_argument(
-        "--screen-px", type=size, metavar="WxH", help="the screen's size; needed for a file of fractions"
-    )
+    convert = add_command(group, "convert", _convert, "Turn a tracker's file into a gaze table")
     fixations = add_command(group, "fixations", _fixations, "Find the fixations in a gaze file")
-    fixations.add_argument("--screen-px", type=size, required=True, metavar="WxH", help="such as 1920x1080")
-    fixations.add_argument("--screen-cm", type=size, required=True, metavar="WxH", help="such as 53x30")
-    fixations.add_argument(
-        "--distance-cm", type=positive_number, required=True, metavar="D", help="from the eye to the screen"
-    )
     for parser in (convert, fixations):
         parser.add_argument(
-            "file", type=Path, metavar="FILE", help="an EyeLink, Gazepoint or Tobii file, or a gaze table"
+            "file",
+            type=Path,
+            metavar="FILE",
+            help="a file from EyeLink, Gazepoint, Tobii, SMI or PyGaze, or any table of gaze samples",
         )
         parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
         add_overwrite(parser)
+        _add_screen(parser, required=parser is fixations)
+        _add_table_options(parser)
+
+
+def _add_screen(parser: argparse.ArgumentParser, required: bool) -> None:
+    when = None if required else "Needed only where positions are not pixels from the top left."
+    add = parser.add_argument_group("the screen", when).add_argument
+    add("--screen-px", type=size, required=required, metavar="WxH", help="such as 1920x1080")
+    add("--screen-cm", type=size, required=required, metavar="WxH", help="such as 53x30")
+    add(
+        "--distance-cm",
+        type=positive_number,
+        required=required,
+        metavar="D",
+        help="from the eye to the screen",
+    )
+
+
+def _add_table_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "a table in another format",
+        "Name its columns, units and origin. For two eyes, give --x, --y, --pupil and --valid twice, "
+        "the left eye first.",
+    ).add_argument
+    add("--time", metavar="COL", help="the column of each sample's time")
+    for name, meaning in (
+        ("x", "horizontal positions"),
+        ("y", "vertical positions"),
+        ("pupil", "pupil sizes, if any"),
+        ("valid", "validity codes, if any"),
+    ):
+        add(f"--{name}", action="append", default=[], metavar="COL", help=f"the column of {meaning}")
+    add("--time-unit", choices=TIME_UNITS)
+    add(
+        "--position-unit",
+        choices=POSITION_UNITS,
+        help="fraction is 0 to 1 over the screen; norm, height and deg are PsychoPy's; angle is in degrees",
+    )
+    add(
+        "--origin",
+        choices=ORIGINS,
+        type=lambda text: text.replace("center", "centre"),
+        help="where 0,0 is; from the centre, y counts up in PsychoPy and down in OpenSesame",
+    )
+    add("--valid-code", action="append", default=[], type=float, metavar="N", help="means valid (default: 1)")
+    add("--lost-value", type=float, metavar="N", help="a position that means track loss, such as -999")
+    add(
+        "--where",
+        action="append",
+        default=[],
+        type=_column_and_value,
+        metavar="COL=VALUE",
+        help="read only these rows, such as one participant's",
+    )
+
+
+def _column_and_value(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not (equals and column.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a column and a value, such as participant=P01")
+    return column.strip(), value.strip()
 
 
 def _read(args: argparse.Namespace) -> "Samples":
-    from analysis.gaze.files import read_gaze
+    from dataclasses import fields
+
+    from analysis.gaze.files import ReadOptions, read_gaze
 
     if args.file.is_file() and (megabytes := args.file.stat().st_size // 2**20) >= SLOW_FILE_MB:
         print(f"Reading {megabytes:,} MB from {args.file}...", file=sys.stderr)
-    return read_gaze(args.file, args.screen_px)
+    given = {option.name: getattr(args, option.name) for option in fields(ReadOptions)}
+    given["where"] = dict(args.where)
+    if len(given["where"]) < len(args.where):
+        raise PlaylabError("--where names a column twice, and no row has two values there. Give it one.")
+    options = ReadOptions(**{name: value for name, value in given.items() if value not in (None, [])})
+    return read_gaze(args.file, args.screen_px, options, note=print)
 
 
 def _convert(args: argparse.Namespace) -> None:
@@ -57,7 +123,8 @@ def _convert(args: argparse.Namespace) -> None:
     out = new_file(args.out, args.overwrite)
     samples = _read(args)
     write_gaze_table(out, samples)
-    print(f"Wrote {len(samples):,} samples to {out}; {np.isnan(samples['x_px']).sum():,} are track loss.")
+    lost = np.isnan(samples["x_px"]).sum()
+    print(f"Wrote {len(samples):,} samples to {out}; {lost:,} {'is' if lost == 1 else 'are'} track loss.")
 
 
 def _fixations(args: argparse.Namespace) -> None:

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.gaze import eyelink, files
+from analysis.gaze import files
 from analysis.gaze.files import read_gaze
 from analysis.gaze.tables import write_gaze_table
 from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files import text as text_files
 from tests.support.shared import public_data
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -44,7 +45,7 @@ CASES = {
     "one eye": (MONOCULAR, [(10, 1.5, 2.5), (12, NAN, NAN)]),
     "eyes change": (
         MONOCULAR + "3 lines of a message\n" + BINOCULAR,
-        [(10, 1.5, 2.5), (12, NAN, NAN), (20, 2, 4), (22, 3, 6)],
+        [(10, 2.5, 4.5), (12, NAN, NAN), (20, 2, 4), (22, 2, 4)],
     ),
     "remote mode": (
         block(
@@ -66,7 +67,7 @@ CASES = {
         GAZEPOINT + "3\t5.03321\t0.5\t0.5\t1\n4\t0.2\t0.5\t0.5\t1\n",
         [(5000.01, 500, -50), (5016.61, NAN, NAN), (5033.21, 500, 250), (5233.21, 500, 250)],
     ),
-    "Tobii Studio": (STUDIO, [(2, 11, 21), (22, 11.5, 21.5), (42, NAN, NAN)]),
+    "Tobii Studio": (STUDIO, [(2, 11, 21), (22, 11, 21), (42, NAN, NAN)]),
     "Tobii SDK": (SDK, [(1, NAN, NAN), (4.333, 200, 150)]),
     "gaze table": (TABLE, TABLE_ROWS),
     "from a spreadsheet": ("Pilot 3\n\nY px;Time ms;X px\n2;0;1,5\n;17;\n0;33;0\n\nNA;50;4\n", TABLE_ROWS),
@@ -103,7 +104,7 @@ def test_each_format_gives_its_samples(read, case, saved_as):
 
 @pytest.mark.parametrize("characters", [1, 30, 100])
 def test_an_eyelink_file_reads_the_same_in_any_chunks(read, monkeypatch, characters):
-    monkeypatch.setattr(eyelink, "CHUNK_CHARACTERS", characters)
+    monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", characters)
     text, expected = CASES["eyes change"]
     np.testing.assert_allclose(rows(read(text)), expected)
     with pytest.raises(PlaylabError, match="line 15:"):

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from app.cli.main import main
+from tests.support.shared import public_data
 
 SCREEN = ["--screen-px", "1000x500", "--screen-cm", "40x20", "--distance-cm", "60"]
 
@@ -68,3 +69,29 @@ def test_a_short_recording_does_not_load_numba(gazepoint_log, tmp_path):
     script = "import sys; from app.cli.main import main; sys.exit(main() or 'numba' in sys.modules)"
     words = ["gaze", "fixations", gazepoint_log, *SCREEN, "--out", tmp_path / "out.csv"]
     assert subprocess.run([sys.executable, "-c", script, *words]).returncode == 0
+
+
+def test_any_table_is_read_by_naming_its_columns(tmp_path, capsys):
+    rows = "".join(f"P{person};{row * 20};-0,25;0,1;x\n" for person in (1, 2) for row in range(3))
+    (tmp_path / "log.csv").write_text("who;t;gx;gy;note\n" + rows, encoding="utf-8")
+    named = "--time t --x gx --y gy --time-unit ms --position-unit height --origin center-up --where who=P2"
+    out = tmp_path / "out.csv"
+    assert gaze("convert", tmp_path / "log.csv", *named.split(), *SCREEN[:2], "--out", out) == 0
+    assert lines(out)[1:] == ["0,375,200,", "20,375,200,", "40,375,200,"]
+    assert "Columns not used: note.\nLeft out by --where: lines 2-4." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "lost", "first"),
+    [
+        ("pygaze_tobii.tsv", 40, 10, "800,499,3.1"),
+        ("gazepoint_all_gaze.csv", 20, 1, "480,540,14"),
+        ("tobii_pro_sdk.csv", 20, 0, "480,540,"),
+        ("smi_samples.txt", 20, 0, "512.5,300.25,"),
+    ],
+)
+def test_files_that_look_like_another_format(tmp_path, name, count, lost, first):
+    out = tmp_path / "out.csv"
+    assert gaze("convert", public_data(f"failing/{name}"), "--screen-px", "1920x1080", "--out", out) == 0
+    rows = [line.split(",") for line in lines(out)[1:]]
+    assert (len(rows), sum(not row[1] for row in rows), ",".join(rows[0][1:4])) == (count, lost, first)

@@ -1,60 +1,59 @@
 """Reads the ASC text that SR Research's edf2asc writes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from analysis.compute.progress import progress
-from analysis.gaze.eyes import Eye, mean_of_eyes
-from analysis.gaze.tracking import Floats
-from experiment_protocols.equipment.gaze import Samples
+from analysis.gaze.formats.clocks import separate_doubled_stamps
+from analysis.gaze.formats.recording import SampleBuffer, eye_fields
+from analysis.gaze.tracking import Floats, is_tracked
+from experiment_protocols.equipment.gaze import EYES, Samples
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files.tables import name_lines
+from experiment_protocols.files.text import TextFile
 
-# A preamble, a message or a block; or a bare sample with its warning flags, as `edf2asc -s` leaves.
+NUMBER = r"-?\d{1,12}(?:\.\d+)?"
+FLAGS = r"[.I](?:[.C][.R]){1,2}"
+# The preamble, the start of a block, one of the tracker's own messages, or a bare sample of `edf2asc -s`.
 SIGNATURE = re.compile(
-    r"^(\*\* CONVERTED FROM|(MSG|START)[ \t]+\d|\d[-\d.\t ]+[\t ][.A-Z]{3}([.A-Z]{2})?\s)", re.MULTILINE
+    r"^(\*\* CONVERTED FROM|START[ \t]+[\d.]+[ \t]+(LEFT|RIGHT)"
+    r"|MSG[ \t]+[\d.]+ (!CAL|!MODE|RECCFG|GAZE_COORDS)"
+    rf"|{NUMBER}([ \t]+({NUMBER}|\.)){{3,20}}[ \t]+{FLAGS}\s)",
+    re.MULTILINE,
 )
+SIGNATURE_CHARACTERS = 2**16
 SETTING = r"^(START\s|END\s|SAMPLES\s|MSG\s.*GAZE_COORDS)"
 SAMPLE_START = r"^[0-9]"
-NUMBER = r"-?\d{1,12}(?:\.\d+)?"
-CHUNK_CHARACTERS = 2**22
-LineNumbers = NDArray[np.int64]
 
 
-def read_eyelink(path: Path, text: str) -> tuple[Samples, LineNumbers]:
-    """Every sample of every recording block, and the line that each came from."""
-    reader = _Reader(path, in_block=not (text.startswith("START") or "\nSTART" in text))
+def is_eyelink(text: TextFile) -> bool:
+    """Judged by the start of the file."""
+    return bool(SIGNATURE.search(next(text.blocks(), "")[:SIGNATURE_CHARACTERS]))
+
+
+def read_eyelink(text: TextFile, note: Callable[[str], object]) -> Samples:
+    """Every sample of every recording block. `note` is given sentences for the user."""
+    reader = _Reader(text.path, in_block=not any("\nSTART" in f"\n{block}" for block in text.blocks()))
     lines_above = 0
-    for chunk in progress(_chunks(text), "Reading", len(text) // CHUNK_CHARACTERS + 1):
-        lines = pc.split_pattern(pa.array([chunk], pa.large_string()), "\n").flatten()
+    for block in progress(text.blocks(), "Reading"):
+        lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
         reader.read(lines, lines_above)
         lines_above += len(lines)
-    if not reader.samples:
-        raise PlaylabError(f"{path} is an EyeLink file without samples. Run edf2asc again, without -e.")
-    samples = np.concatenate(reader.samples)
-    _separate_doubled_stamps(samples["time_ms"])
-    return samples, np.concatenate(reader.line_numbers)
-
-
-def _chunks(text: str) -> Iterator[str]:
-    start = 0
-    while (end := text.find("\n", start + CHUNK_CHARACTERS)) >= 0:
-        yield text[start:end]
-        start = end + 1
-    yield text[start:]
-
-
-def _separate_doubled_stamps(time: Floats) -> None:
-    """At 2 kHz edf2asc writes each whole millisecond twice. A block may open on the second half of one."""
-    steps = np.concatenate([[np.inf], np.diff(time), [np.inf, np.inf]])
-    second = steps[:-2] == 0
-    opens_late = (steps[:-2] > 1) & (steps[1:-1] == 1) & (steps[2:] == 0)
-    time[(second | opens_late) & (time == np.floor(time))] += 0.5
+    samples = reader.buffer.samples
+    if not len(samples):
+        raise PlaylabError(f"{text.path} is an EyeLink file without samples. Run edf2asc again, without -e.")
+    separate_doubled_stamps(samples["time_ms"])
+    reader.buffer.check_time()
+    reader.buffer.combine_eyes()
+    note("Read as EyeLink's ASC format.")
+    if reader.outside_blocks:
+        note(f"Left out, outside every recording block: {name_lines(np.concatenate(reader.outside_blocks))}.")
+    return samples
 
 
 class _Reader:
@@ -63,10 +62,10 @@ class _Reader:
     def __init__(self, path: Path, in_block: bool) -> None:
         self.path = path
         self.in_block = in_block
-        self.eye_count = 0
+        self.eyes: list[str] = []  # as the prefixes of their fields
         self.left, self.top, self.downward = 0.0, 0.0, 1.0
-        self.samples: list[Samples] = []
-        self.line_numbers: list[LineNumbers] = []
+        self.buffer = SampleBuffer(path)
+        self.outside_blocks: list[np.ndarray] = []
 
     def read(self, lines: pa.Array, lines_above: int) -> None:
         is_sample = pc.match_substring_regex(lines, SAMPLE_START).to_numpy(zero_copy_only=False)
@@ -77,6 +76,8 @@ class _Reader:
             rows = np.flatnonzero(is_sample[start:end]) + start
             if self.in_block and len(rows):
                 self._add_samples(lines.take(rows), rows + lines_above + 1)
+            elif len(rows):
+                self.outside_blocks.append(rows + lines_above + 1)
             if end < len(lines):
                 self._apply_setting(lines[end].as_py(), lines_above + end + 1)
             start = end
@@ -89,13 +90,14 @@ class _Reader:
                 self.downward = 1.0 if bottom >= self.top else -1.0
             return
         self.in_block = keyword != "END"
-        self.eye_count = ("LEFT" in words) + ("RIGHT" in words)
+        self.eyes = [f"{eye}_" for eye in EYES if eye.upper() in words]
         if keyword == "SAMPLES" and "GAZE" not in words:
             raise self._error(number, "the samples are not screen positions. Run edf2asc again, with -sg.")
 
-    def _add_samples(self, lines: pa.Array, numbers: LineNumbers) -> None:
+    def _add_samples(self, lines: pa.Array, numbers: np.ndarray) -> None:
         """Time, then x, y and pupil for each eye. Velocity, input and remote-mode columns all come later."""
-        count = 1 + 3 * (self.eye_count or self._eyes_by_flags(lines[0].as_py(), numbers[0]))
+        eyes = self.eyes or self._eyes_by_flags(lines[0].as_py(), numbers[0])
+        count = 1 + 3 * len(eyes)
         cells = pc.ascii_split_whitespace(lines, max_splits=count)
         try:
             time, *values = (_numbers(pc.list_element(cells, place)) for place in range(count))
@@ -106,17 +108,19 @@ class _Reader:
             row = max(0, pc.index(whole, False).as_py())
             problem = f"the sample {lines[row].as_py()[:60]!r} is damaged. Remove it, or run edf2asc again."
             raise self._error(numbers[row], problem) from None
-        samples = mean_of_eyes(time, [Eye(*values[place : place + 3]) for place in range(0, count - 1, 3)])
-        samples["x_px"] -= self.left
-        samples["y_px"] = (samples["y_px"] - self.top) * self.downward
-        self.samples.append(samples)
-        self.line_numbers.append(numbers)
+        fields = {"time_ms": time}
+        for place, eye in enumerate(eyes):
+            x, y, pupil = values[3 * place : 3 * place + 3]
+            x = np.where(is_tracked(x, y), x, np.nan)
+            fields |= eye_fields(eye, (x - self.left, (y - self.top) * self.downward), pupil)
+        self.buffer.add(fields, numbers)
 
-    def _eyes_by_flags(self, line: str, number: int) -> int:
-        flags = re.search(r"\s([.A-Z]{3}|[.A-Z]{5})(\s|$)", line)
+    def _eyes_by_flags(self, line: str, number: int) -> list[str]:
+        """The flags tell one eye from two, but not which one it is."""
+        flags = re.search(rf"\s({FLAGS})(\s|$)", line)
         if not flags:
             raise self._error(number, "nothing says which eyes these are. Run edf2asc again, without -s.")
-        return 1 if len(flags[1]) == 3 else 2
+        return [""] if len(flags[1]) == 3 else [f"{eye}_" for eye in EYES]
 
     def _error(self, line: int, problem: str) -> PlaylabError:
         return PlaylabError(f"{self.path}, line {line}: {problem}")
