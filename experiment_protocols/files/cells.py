@@ -53,6 +53,12 @@ def _only_readable_with(cells: pa.Array, mark: str) -> int | None:
     return None
 
 
+def _may_be_grouped(cells: pa.Array) -> bool:
+    """Whether cells such as `1,200` stand beside ones such as `950`, as a spreadsheet can leave them."""
+    has_mark = any(_first(pc.match_substring(cells, mark)) is not None for mark in ".,")
+    return has_mark and _first(pc.match_substring_regex(cells, r"^\d{3}$")) is not None
+
+
 @dataclass(frozen=True)
 class InputTable:
     """Columns of a table that a user brought, under the names that the caller asked for."""
@@ -100,7 +106,7 @@ class InputTable:
     def numbers(self, column: str, allow_missing: bool = True, thousands: bool = True) -> np.ndarray:
         """Finite floats, with NaN where a cell is missing.
 
-        Without `thousands`, the file comes from a program that never groups digits, so `1,234` is a fraction.
+        Without `thousands`, the file's program never groups digits, so `1,234` alone is a fraction.
         """
         values = self._parse(column, thousands).to_numpy(zero_copy_only=False, writable=True)
         if np.isinf(values).any():
@@ -111,8 +117,9 @@ class InputTable:
 
     def _parse(self, column: str, thousands: bool) -> pa.Array:
         cells = self.cells[column]
-        if _only_readable_with(cells[:100], ".") is not None:
-            self.decimal_marks.add(".")
+        shown = {mark for mark in ".," if _only_readable_with(cells[:100], mark) is not None}
+        self.decimal_marks.update(shown)
+        thousands = thousands or (not shown and _may_be_grouped(cells))
         if not thousands or self.separator in (",", "") or self.decimal_marks == {"."}:
             with contextlib.suppress(pa.ArrowInvalid):
                 pointed = cells if thousands else pc.replace_substring(cells, ",", ".")

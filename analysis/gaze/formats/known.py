@@ -84,7 +84,7 @@ TOBII_PRO_LAB = TableFormat(
     ),
     codes=TOBII_CODES,
     second_clock=dict.fromkeys(_pro_lab("Eyetracker timestamp", "μs"), US),
-    sample_rows={"Sensor": "Eye Tracker", "Validity left": ".+", "Event": ""},
+    sample_rows={"Sensor": r"Eye\W*Tracker", "Validity left": ".+", "Event": ""},
     recording=("Participant name", "Recording name"),
 )
 TOBII_PRO_SDK = TableFormat(

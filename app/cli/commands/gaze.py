@@ -1,4 +1,7 @@
 import argparse
+import gc
+import mmap
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from experiment_protocols.equipment.gaze import Samples
 
 SLOW_FILE_MB = 20
+READER_LIBRARIES_MB, COMPILER_MB = 400, 300  # of address space, which is what `ulimit -v` limits
+COMPILED_FROM_SAMPLES, DETECTOR_BYTES_A_SAMPLE = 100_000, 40
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 20, 10_000
 TIME_UNITS = ("s", "ms", "us", "ns")
 POSITION_UNITS = ("px", "fraction", "norm", "height", "cm", "mm", "deg", "angle")
@@ -112,10 +117,30 @@ def _read(args: argparse.Namespace) -> "Samples":
     if len(given["where"]) < len(args.where):
         raise PlaylabError("--where names a column twice, and no row has two values there. Give it one.")
     options = ReadOptions(**{name: value for name, value in given.items() if value not in (None, [])})
-    return read_gaze(args.file, args.screen_px, options, note=print)
+    gc.disable()  # reading makes millions of short-lived lists and no cycles, so collecting only costs time
+    try:
+        return read_gaze(args.file, args.screen_px, options, note=print)
+    finally:
+        gc.enable()
+
+
+def _prepare_libraries() -> None:
+    """Keeps them from reserving memory that these commands never use, but that counts against a limit."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _require_memory(READER_LIBRARIES_MB * 2**20)
+
+
+def _require_memory(byte_count: int) -> None:
+    """A library that runs out of memory while it loads aborts or hangs, and raises no MemoryError."""
+    try:
+        mmap.mmap(-1, byte_count).close()
+    except OSError:
+        raise MemoryError from None
 
 
 def _convert(args: argparse.Namespace) -> None:
+    _prepare_libraries()
     import numpy as np
 
     from analysis.gaze.tables import write_gaze_table
@@ -128,6 +153,7 @@ def _convert(args: argparse.Namespace) -> None:
 
 
 def _fixations(args: argparse.Namespace) -> None:
+    _prepare_libraries()
     from analysis.gaze.fixations import detect_fixations
     from analysis.gaze.tables import write_fixation_table
     from analysis.gaze.tracking import usual_step_ms
@@ -142,13 +168,17 @@ def _fixations(args: argparse.Namespace) -> None:
         )
     out = new_file(args.out, args.overwrite)
     samples = _read(args)
-    if len(samples) > 1:
-        rate_hz = 1000 / usual_step_ms(samples["time_ms"])
+    time, x, y = (samples[name].astype(float) for name in ("time_ms", "x_px", "y_px"))
+    del samples  # the detector needs the room
+    if len(time) > 1:
+        rate_hz = 1000 / usual_step_ms(time)
         if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
             raise PlaylabError(
                 f"{args.file} has {rate_hz:,.1f} samples a second, but fixations need {LOWEST_RATE_HZ} to "
                 f"{HIGHEST_RATE_HZ:,}. Check that its time is in milliseconds."
             )
-    fixations = detect_fixations(samples["time_ms"], samples["x_px"], samples["y_px"], geometry)
+    if len(time) >= COMPILED_FROM_SAMPLES:
+        _require_memory(COMPILER_MB * 2**20 + DETECTOR_BYTES_A_SAMPLE * len(time))
+    fixations = detect_fixations(time, x, y, geometry)
     write_fixation_table(out, fixations)
-    print(f"Wrote {len(fixations):,} fixations, found in {len(samples):,} samples, to {out}.")
+    print(f"Wrote {len(fixations):,} fixations, found in {len(time):,} samples, to {out}.")

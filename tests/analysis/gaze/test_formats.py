@@ -228,6 +228,7 @@ TWO_PEOPLE = FILES["Pro Lab's"] + FILES["Pro Lab's"].partition("\n")[2].replace(
         (FILES["Pro Lab's"].replace("Sensor", "Gaze point 3D X"), {}, "glasses"),
         (FILES["SMI's"].replace("0000\tSMP", "0\tSMP"), {}, "rows a second"),
         ("TIME,BPOGX,BPOGY,BPOGV\n0.3,0.1,0.1,1\n0.6,0.2,0.2,1\n0.9,0.3,0.3,1\n", {}, "fixations and not"),
+        (studio("{x}|100|0|3", "||4|").replace("240", "1,040", 1), {}, "'1,040', which could be 1040"),
         ("TIME,BPOGX,BPOGY\n0.3,0.1,0.1\n", {}, "no column BPOGV"),
         ("MSG\t1 hello\n9000\tSMP\t1\t5.5\t6.5\n", {}, "no gaze format"),
         (TWO_PEOPLE, {}, 'several recordings.*--where "Participant name=P1"'),

@@ -95,3 +95,12 @@ def test_files_that_look_like_another_format(tmp_path, name, count, lost, first)
     assert gaze("convert", public_data(f"failing/{name}"), "--screen-px", "1920x1080", "--out", out) == 0
     rows = [line.split(",") for line in lines(out)[1:]]
     assert (len(rows), sum(not row[1] for row in rows), ",".join(rows[0][1:4])) == (count, lost, first)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on address space")
+def test_a_limit_on_memory_gives_a_clear_error(gazepoint_log, tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_AS, (150 * 2**20,) * 2)"
+    script = f"{limit}; import sys; from app.cli.main import main; sys.exit(main())"
+    words = ["gaze", "convert", gazepoint_log, *SCREEN, "--out", tmp_path / "out.csv"]
+    result = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    assert (result.returncode, result.stderr[:22]) == (1, "playlab: out of memory")
