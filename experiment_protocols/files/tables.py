@@ -95,7 +95,7 @@ class TableFile:
 
     def parts(self, columns: Sequence[Column], optional: Sequence[Column] = ()) -> Iterator[InputTable]:
         """The rows under the header, some thousands at a time."""
-        way, index = self._find_header(columns)
+        way, index = self._find_header([column for column in columns if column != ROW_NAMES])
         header = [cell.strip(PADDING) for cell in self.top_rows[way][index]]
         self._note("Left out above the header", _filled(self.top_rows[way][:index], range(1, index + 1)))
         separator = way if self.text else ""
@@ -106,6 +106,8 @@ class TableFile:
         elif not header[0] and any(row and row[0] for row in first[0]):
             header[0] = ROW_NAMES
         places = column_places(self.path, header, [*columns, *optional])
+        if ROW_NAMES in columns and ROW_NAMES not in places:
+            raise PlaylabError(f"{self.path} has no row names. Name one of its columns: {_listing(header)}.")
         self._unused = [name for place, name in enumerate(header) if name and place not in places.values()]
         marks: set[str] = set()
         row_count = 0

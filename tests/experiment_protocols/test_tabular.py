@@ -73,9 +73,11 @@ def test_a_column_may_go_by_other_names(save):
 
 def test_row_names_are_a_column_and_dots_in_names_do_not_matter(save):
     for header in ('"other.choice","n"', '"","other.choice","n"'):
-        table = read_table(save(f'{header}\n"Ada","c",1\n"Bob","d",2\n'), ["other_choice"], ["row.names"])
+        table = read_table(save(f'{header}\n"Ada","c",1\n"Bob","d",2\n'), ["other_choice", "row.names"])
         assert (table.text("row.names"), table.text("other_choice")) == (["Ada", "Bob"], ["c", "d"])
         assert table.header == ["row.names", "other.choice", "n"]
+    with pytest.raises(PlaylabError, match=r"has no row names. Name one of its columns: x, y"):
+        read_table(save("x,y\n1,2\n"), ["row.names"])
 
 
 ROWS = "name,x,y\na,1,10\nb,2,30\nc,6,20\n"

@@ -50,17 +50,19 @@ def test_nothing_is_overwritten_unasked(gazepoint_log, command, capsys):
 
 
 @pytest.mark.parametrize(
-    ("step", "options", "cause"),
+    ("step", "distance", "cause"),
     [
-        (0.017, [], "milliseconds"),
-        (17_000, [], "milliseconds"),
-        (17, ["--distance-cm", "0.6"], "centimetres"),
+        (0.017, 60, "milliseconds"),
+        (17_000, 60, "milliseconds"),
+        (17, 0.6, "centimetres"),
     ],
 )
-def test_wrong_units_are_refused(tmp_path, capsys, step, options, cause):
+def test_wrong_units_are_refused(tmp_path, capsys, step, distance, cause):
     rows = "".join(f"{row * step},5,5\n" for row in range(20))
     (tmp_path / "gaze.csv").write_text("time_ms,x_px,y_px\n" + rows, encoding="utf-8")
-    assert gaze("fixations", tmp_path / "gaze.csv", *SCREEN, *options, "--out", tmp_path / "out.csv") == 1
+    assert (
+        gaze("fixations", tmp_path / "gaze.csv", *SCREEN[:-1], distance, "--out", tmp_path / "out.csv") == 1
+    )
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out.csv").exists()
 
