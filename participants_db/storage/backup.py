@@ -18,7 +18,7 @@ KEEP_AT_LEAST = 2
 KEEP_AT_MOST = 10
 BUDGET_BYTES = 2 * 2**30
 SPARE_BYTES = 200 * 2**20  # what a copy leaves free, so that it does not fill the next session's disk
-_PAGES_A_STEP = 4096
+_PAGES_A_STEP = 1024
 
 OnProgress = Callable[[float], object]  # takes the share that is done
 
@@ -75,8 +75,6 @@ def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None)
         if not faithful:
             integrity.check_file(path)
             raise StoreError(f"The copy in {copy.parent} did not read back as written. Use another disk.")
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
         draft.replace(copy)
     finally:
         draft.unlink(missing_ok=True)
@@ -84,13 +82,14 @@ def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None)
 
 def _copy_pages(source: sqlite3.Connection, draft: Path, on_progress: OnProgress | None) -> None:
     def step(_status: int, left: int, total: int) -> None:
+        os.fsync(file.fileno())  # one flush of the whole copy would hold up a session's saving on this disk
         if on_progress:
             on_progress(1 - left / total)
 
-    draft.write_bytes(b"")
-    with closing(sqlite3.connect(draft)) as target:
+    with draft.open("wb") as file, closing(sqlite3.connect(draft)) as target:
         target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
         source.backup(target, pages=_PAGES_A_STEP, progress=step)
+        os.fsync(file.fileno())
 
 
 def _is_faithful(source: sqlite3.Connection, copy: Path, tables: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -66,9 +67,10 @@ def playlab(db, capsys):
 
 
 def everything(store):
-    people = list_sessions(store)
-    notes = [notes_of(store, session) for session in people]
-    return people, notes, recordings(store), ledger(store), accounts(store), confirmed_station(store)
+    people = [
+        (replace(session, id=0), notes_of(store, session), *account) for session, *account in accounts(store)
+    ]
+    return people, recordings(store), ledger(store), confirmed_station(store)
 
 
 def assert_whole(db, original):
