@@ -18,6 +18,7 @@ FINISHED_STEPS = ENVIRONMENT / "playlab-set-up.txt"
 TOOLS = CHECKOUT / ".tools"
 LAB_PACKAGES = TOOLS / "lab-packages.txt"  # not in the environment, which may be made anew
 CONSTRAINTS = Path("scripts", "constraints.txt")
+TOBII_SDK = "tobii-research==2.1.0"
 WINDOW_LIBRARIES = [
     "libgl1",
     "libglx-mesa0",
@@ -42,7 +43,9 @@ def set_up(extras: list[str], system_packages: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output on Windows is in a code page, which may lack a letter of a path.
         sys.stdout.reconfigure(errors="backslashreplace")
-    _install_playlab(extras, system_packages)
+    _install_playlab([extra for extra in extras if extra != "tobii"], system_packages)
+    if "tobii" in extras and TOBII_SDK not in _finished_steps():
+        _install_tobii_sdk()
     for folder in _lab_packages():
         if not _install_editable(folder):
             print(
@@ -123,6 +126,16 @@ def _install_playlab(extras: list[str], system_packages: list[str]) -> None:
         _run(_uv(), "venv", "--quiet", "--clear", "--python", "3.11", str(ENVIRONMENT))
     _run(*_pip_install(), "--editable", f".[{','.join(extras)}]")
     _save_steps(done | wanted)
+
+
+def _install_tobii_sdk() -> None:
+    """It is built for Python 3.10 only, so it gets an environment of its own inside Playlab's."""
+    environment = ENVIRONMENT / "tobii"
+    print(f"Installing Tobii's SDK, with Python 3.10, in {environment}.", flush=True)
+    if not shutil.which(program("python", environment)):
+        _run(_uv(), "venv", "--quiet", "--clear", "--no-project", "--python", "3.10", str(environment))
+    _run(_uv(), "pip", "install", "--quiet", "--python", str(environment), TOBII_SDK)
+    _save_steps(_finished_steps() | {TOBII_SDK})
 
 
 def _install_editable(folder: Path) -> bool:
