@@ -51,7 +51,7 @@ def combine_eyes(samples: Samples, earlier: Samples | None = None) -> Samples:
             # Samples from before both eyes were seen take the first offset.
             last = np.maximum(np.searchsorted(both, one), min(EYE_OFFSET_SAMPLES, len(both))) - 1
             last, dropout = np.unique(last, return_inverse=True)
-            spread = np.linspace(_offset_start(times, last), last, EYE_OFFSET_SAMPLES).round().astype(int)
+            spread = last - np.linspace(0, last - _offset_start(times, last), EYE_OFFSET_SAMPLES, dtype=int)
             half_offset = np.median(right[both[spread]] - left[both[spread]], axis=0)[dropout] / 2
             needed_later[both[_offset_start(times, np.array([len(both) - 1]))[0] :]] = True
         mean[one] = np.where(has_left[one], left[one] + half_offset, right[one] - half_offset)
