@@ -1,14 +1,14 @@
 """Fits gaze to the screen, and measures how good the fit is on other points."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from app.trackers.mapping import Mapping
-from app.trackers.timeline import Floats
-from experiment_protocols.equipment.gaze import Samples
+from app.trackers.mapping import RAW_EYES_SAMPLE, Mapping
+from app.trackers.timing.reading import Floats
+from experiment_protocols.equipment.gaze import EYES, Samples
 from experiment_protocols.equipment.geometry import Geometry
 
 Point = tuple[float, float]
@@ -37,13 +37,15 @@ class Look(NamedTuple):
 
     target: Point
     raw: Floats  # rows of (x, y); none if the eye was not seen for long enough
+    eyes: tuple[Floats, ...] = ()  # the same for the left and the right eye
 
     @classmethod
     def at(cls, target: Point, samples: Samples) -> "Look":
-        raw = np.column_stack([samples["raw_x"], samples["raw_y"]]).astype(float)
-        valid = raw[np.isfinite(raw).all(axis=1)]
-        enough = len(valid) >= max(LEAST_SAMPLES, LEAST_VALID_SHARE * len(raw))
-        return cls(target, valid if enough else valid[:0])
+        """From the samples that `Tracker.samples` gives for that time."""
+        eyes = EYES if samples.dtype == RAW_EYES_SAMPLE else ()
+        return cls(
+            target, _positions(samples, "raw"), tuple(_positions(samples, f"{eye}_raw") for eye in eyes)
+        )
 
     @property
     def seen(self) -> bool:
@@ -83,6 +85,7 @@ class Calibration:
         )
 
     def as_event(self) -> dict[str, Any]:
+        """The data of the stored `calibration` event."""
         return {
             "accuracy_deg": self.accuracy_deg,
             "precision_deg": self.precision_deg,
@@ -96,11 +99,20 @@ class Calibration:
 
 
 def on_screen(fractions: Point, geometry: Geometry) -> Point:
+    """The pixel at these fractions of the screen."""
     return round(fractions[0] * geometry.width_px), round(fractions[1] * geometry.height_px)
 
 
 def fit(looks: list[Look]) -> Mapping | None:
-    """None unless all but one of the points were seen, at different places."""
+    """None unless all but one of the points were seen, at different places. Each eye gets a fit too."""
+    mapping, eyes = _fit(looks), {}
+    for eye, positions in zip(EYES, zip(*(look.eyes for look in looks), strict=False), strict=False):
+        if own := _fit([Look(look.target, raw) for look, raw in zip(looks, positions, strict=True)]):
+            eyes[eye] = own
+    return mapping and replace(mapping, eyes=eyes)
+
+
+def _fit(looks: list[Look]) -> Mapping | None:
     seen = [look for look in looks if look.seen]
     if len(seen) < len(looks) - 1:
         return None
@@ -138,6 +150,12 @@ def degrees_between(first: ArrayLike, second: ArrayLike, geometry: Geometry) -> 
     """The angles between points on the screen, for an eye in front of its middle."""
     a, b = _rays(first, geometry), _rays(second, geometry)
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1)))
+
+
+def _positions(samples: Samples, name: str) -> Floats:
+    raw = np.column_stack([samples[f"{name}_x"], samples[f"{name}_y"]]).astype(float)
+    valid = raw[np.isfinite(raw).all(axis=1)]
+    return valid if len(valid) >= max(LEAST_SAMPLES, LEAST_VALID_SHARE * len(raw)) else valid[:0]
 
 
 def _rays(points: ArrayLike, geometry: Geometry) -> Floats:

@@ -12,7 +12,7 @@ from analysis.compute.progress import progress
 from app.clock import Clock
 from app.trackers.device import TrackerContext
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import WARM_UP_MS
+from app.trackers.timing.timeline import WARM_UP_MS, usual_period
 from app.trackers.tracker import Tracker
 from experiment_protocols.equipment.gaze import Samples
 from experiment_protocols.equipment.geometry import Geometry
@@ -22,7 +22,7 @@ LONGEST_RECORDING_S = 14_400
 
 
 class Recording:
-    """Keeps in memory what a tracker hands over."""
+    """Keeps in memory what a tracker gives."""
 
     def __init__(self) -> None:
         self.chunks: list[Samples] = []
@@ -45,17 +45,20 @@ class Recording:
         return changes[-1].get("cause") if changes else None
 
     def named(self, name: str) -> list[dict[str, Any]]:
+        """The data of each event with this name."""
         return [data for event, data in self.events if event == name]
 
     def summary(self) -> str:
+        """One line on the rate and the quality, for the experimenter."""
         samples = self.samples
-        steps = np.diff(samples["time_ms"])
-        rate = f" at {1000 / np.median(steps):,.0f} Hz" if len(steps) else ""
+        period_ms = usual_period(samples["time_ms"])
+        rate = f" at {1000 / period_ms:,.0f} Hz" if period_ms else ""
         dropped = sum(event["count"] for event in self.named("tracker_dropped"))
         valid = np.isfinite(samples["x_px"]).mean()
         gaps = [gap["end_ms"] - gap["start_ms"] for gap in self.named("tracker_gap")]
         lost = f", no signal for {sum(gaps) / 1000:.1f} s" if gaps else ""
-        return f"{len(samples):,} samples{rate}, {valid:.0%} with an eye, {dropped:,} dropped{lost}"
+        clock = ", a faulty clock" if self.named("tracker_clock_fault") else ""
+        return f"{len(samples):,} samples{rate}, {valid:.0%} with an eye, {dropped:,} dropped{lost}{clock}"
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from experiment_protocols.errors import PlaylabError
 
 
 def open_port(port: str, baud: int, timeout_s: float) -> serial.SerialBase:
+    """Opens the port for this program alone, or raises PlaylabError with the cause and the remedy."""
     try:
         return serial.serial_for_url(port, baud, timeout=timeout_s, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:

@@ -18,17 +18,19 @@ class TrackerKind(NamedTuple):
 TRACKER_KINDS = {
     "none": TrackerKind("None", "none"),
     "mouse": TrackerKind("Mouse", "mouse"),
-    "asl": TrackerKind("ASL", "asl:COM3", ("baud", "layout", "scale", "width", "height")),
+    "asl": TrackerKind("ASL", "asl:COM3", ("baud", "layout", "scale", "width", "height", "eye")),
     "gazepoint": TrackerKind("Gazepoint", "gazepoint://127.0.0.1:4242"),
+    "tobii": TrackerKind("Tobii Pro", "tobii", ("rate",)),
     "iohub": TrackerKind("EyeLink", "iohub:eyelink", ("config",)),
-    "lsl": TrackerKind("LSL", "lsl:NAME", ("x", "y", "unit", "origin", "confidence")),
+    "lsl": TrackerKind("LSL", "lsl:NAME", ("x", "y", "unit", "origin", "confidence", "eye")),
 }
-FORMS = "none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME"
-OPTIONS = {name: kind.options for name, kind in TRACKER_KINDS.items()}
+FORMS = "none, mouse, asl:PORT, gazepoint://HOST:PORT, tobii, lsl:NAME or iohub:NAME"
 
 
 @dataclass(frozen=True)
 class TrackerSpec:
+    """A parsed spec. As text, it is the form that is stored."""
+
     kind: str
     address: str = ""
     options: dict[str, str] = field(default_factory=dict)
@@ -46,9 +48,11 @@ class TrackerSpec:
 
     @property
     def follows_eye(self) -> bool:
+        """Whether there is real gaze, which needs a calibration."""
         return self.source not in ("none", "mouse")
 
     def number(self, name: str, default: float) -> float:
+        """An option that must be a number above 0."""
         try:
             value = float(self.options.get(name, str(default)).replace(",", "."))
         except ValueError:
@@ -60,6 +64,7 @@ class TrackerSpec:
         return value
 
     def choice(self, name: str, choices: tuple[str, ...]) -> str | None:
+        """An option that must be one of these; None if it is not given."""
         value = self.options.get(name)
         if value is not None and value.lower() not in choices:
             raise PlaylabError(f"In the tracker {self}, {name} must be one of {', '.join(choices)}.")
@@ -67,18 +72,27 @@ class TrackerSpec:
 
 
 def parse_spec(text: str) -> TrackerSpec:
+    """Raises PlaylabError for an unknown kind or option. The back end checks the options' values."""
     head, _, query = text.strip().partition("?")
     kind, _, address = head.partition(":")
     kind, address = kind.strip().lower(), address.strip()
     if kind == "gazepoint":
         address = address.strip("/") or "127.0.0.1:4242"
-    if kind not in OPTIONS or bool(address) == (kind in ("none", "mouse")):
-        raise PlaylabError(f"{text!r} names no tracker. Use {FORMS}.")
+    address_fits = kind == "tobii" or bool(address) != (kind in ("none", "mouse"))
+    if kind not in TRACKER_KINDS or not address_fits:
+        raise PlaylabError(f"{text!r} is not a valid tracker. Use {FORMS}.")
+    return TrackerSpec(
+        kind, address, parse_options(query, TRACKER_KINDS[kind].options, f"the {kind} tracker")
+    )
+
+
+def parse_options(query: str, names: tuple[str, ...], device: str) -> dict[str, str]:
+    """The options in text such as `baud=9600&layout=counter`. `device` is for the message."""
     options = {}
     for option in filter(str.strip, query.split("&")):
         name, _, value = (part.strip() for part in option.partition("="))
-        if name.lower() not in OPTIONS[kind] or not value:
-            known = ", ".join(f"{name}=…" for name in OPTIONS[kind]) or "none"
-            raise PlaylabError(f"{option!r} is not an option of the {kind} tracker. Its options: {known}.")
+        if name.lower() not in names or not value:
+            known = ", ".join(f"{name}=…" for name in names) or "none"
+            raise PlaylabError(f"{option!r} is not an option of {device}. Its options: {known}.")
         options[name.lower()] = value
-    return TrackerSpec(kind, address, options)
+    return options

@@ -1,61 +1,80 @@
 """The one tracker interface. A thread reads the device, so no call here waits for it."""
 
-import importlib
 import math
+import pkgutil
+import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any, Protocol
 
 import numpy as np
 
-from app.trackers.device import Device, TrackerContext
-from app.trackers.mapping import Mapping
+from app.trackers.device import Description, Device, TrackerContext
+from app.trackers.mapping import RAW_EYES_SAMPLE, Mapping, with_raw_eyes
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Floats, Timeline, strictly_rising
-from experiment_protocols.equipment.gaze import Samples, blank_samples
+from app.trackers.timing.reading import Floats
+from app.trackers.timing.timeline import Batch, strictly_rising, usual_period
+from experiment_protocols.equipment.gaze import Samples, combine_eyes
 from experiment_protocols.errors import PlaylabError
 
-DEVICES = {"mouse": "Mouse", "asl": "Asl", "gazepoint": "Gazepoint", "lsl": "Lsl", "iohub": "IoHub"}
-HAND_OVER_MS = 50
+# Imported only when used, since some need libraries that may be absent.
+DEVICES = {
+    "mouse": "mouse:Mouse",
+    "asl": "asl.device:Asl",
+    "gazepoint": "gazepoint:Gazepoint",
+    "tobii": "tobii.device:Tobii",
+    "lsl": "lsl.device:Lsl",
+    "iohub": "iohub.device:IoHub",
+}
+BATCH_MS = 50
 SILENCE_MS = 1200
 REOPEN_AFTER_SILENCE_MS = 5000
 RETRY_S = 0.25
 READ_PAUSE_S = 0.004  # a fast tracker must not wake this thread for every sample
-RECENT_HAND_OVERS = 300
+RECENT_BATCHES = 300
+RATE_SAMPLES = 12
+SAME_FAULT_MS = 5000
 
 
 class Sink(Protocol):
+    """Where samples and events go: the session's recorder, or a `Recording` in memory."""
+
     def gaze(self, samples: Samples, source: str) -> None: ...
 
     def event(self, time_ms: float, name: str, /, **data: Any) -> None: ...
 
 
 def make_device(spec: TrackerSpec, context: TrackerContext) -> Device | None:
+    """The spec's back end, not yet opened; None for no tracker."""
     if spec.kind == "none":
         return None
-    module = importlib.import_module(f"app.trackers.devices.{spec.kind}")
-    return getattr(module, DEVICES[spec.kind])(spec, context)
+    return pkgutil.resolve_name(f"app.trackers.devices.{DEVICES[spec.kind]}")(spec, context)
 
 
 class Tracker:
-    """Hands calibrated samples and the story of the connection to `sink`, and reconnects by itself."""
+    """Gives calibrated samples and the connection's events to `sink`, and reconnects by itself."""
 
     def __init__(self, spec: TrackerSpec, context: TrackerContext, sink: Sink) -> None:
         self.spec = spec
         self.mapping = Mapping()
-        self.newest_ms = -math.inf  # the time of the last sample handed over
+        self.newest_ms = -math.inf  # the time of the last sample given to the sink
+        self.set_up_problem: str | None = None  # why the maker's own set-up last failed
         self._clock = context.clock
         self._sink = sink
         self._device = make_device(spec, context)
         self._requests: deque[Callable[[Device], None]] = deque()
-        self._recent: deque[Samples] = deque(maxlen=RECENT_HAND_OVERS)
+        self._recent: deque[Samples] = deque(maxlen=RECENT_BATCHES)
+        self._earlier_eyes: Samples | None = None
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._heard_ms: float | None = None
         self._fault: str | None = None
+        self._clock_faults_ms: dict[str, float] = {}
+        self._described: Description | None = None
         self._in_gap = False
         self._setting_up = False
 
@@ -67,12 +86,13 @@ class Tracker:
             self._thread.start()
 
     def stop(self) -> None:
-        """Returns once the last samples are handed over, or after five seconds if the device hangs."""
+        """Returns once the last samples and the device's own file are in, or the device has hung."""
         self._stopping.set()
-        if self._thread:
-            self._thread.join(5)
+        if self._thread and self._device:
+            self._thread.join(self._device.close_wait_s + 2)
 
     def mark(self, text: str) -> None:
+        """Puts a marker into the tracker's own recording, where it keeps one."""
         if self._device and not self.alarm:
             self._requests.append(lambda device: device.mark(text))
 
@@ -81,13 +101,16 @@ class Tracker:
         return bool(self._device and self._device.has_own_set_up)
 
     def begin_own_set_up(self) -> None:
-        """Starts the maker's own set-up. `ready` is false until it is over."""
-        self._setting_up = True
-        self._requests.append(self._set_up)
+        """Starts the maker's own set-up. `ready` is false until it is over; then see `set_up_problem`."""
+        self._setting_up, self.set_up_problem = True, "The tracker was lost during its own set-up."
+        self._requests.append(lambda device: device.begin_set_up())
 
     @property
     def alarm(self) -> str | None:
-        """What is wrong, with the remedy; None while all is well or the first connection is being made."""
+        """Why no gaze comes in, with the remedy; None while it does or the first connection is being made.
+
+        A faulty clock stops no gaze, so it is only stored, as a `tracker_clock_fault` event.
+        """
         if self._fault or self._device is None or self._heard_ms is None or self._setting_up:
             return self._fault
         if self._clock.now() - self._heard_ms > SILENCE_MS:
@@ -101,69 +124,108 @@ class Tracker:
         return self._device is None or flowing
 
     def samples(self, start_ms: float, end_ms: float) -> Samples:
-        """Samples from the last fifteen seconds."""
+        """Samples from the last fifteen seconds, with each eye's raw position too."""
         chunks = [chunk for chunk in self._recent.copy() if chunk["time_ms"][-1] >= start_ms]
-        samples = np.concatenate(chunks) if chunks else blank_samples(0)
+        samples = np.concatenate(chunks) if chunks else np.zeros(0, RAW_EYES_SAMPLE)
         return samples[(samples["time_ms"] >= start_ms) & (samples["time_ms"] < end_ms)]
 
     def _run(self, device: Device) -> None:
         while not self._stopping.is_set():
             try:
-                self._follow(device, device.open())
+                device.open()
+                while self._read_stream(device):
+                    pass
             except PlaylabError as error:
-                self._lose(str(error))
+                self._report_loss(str(error))
             except Exception as error:  # whatever a maker's library raises, the session must go on
                 cause = getattr(error, "strerror", None) or error
-                self._lose(f"The tracker {self.spec} failed: {cause}. Check its cable and its software.")
+                self._report_loss(f"The tracker {self.spec} failed: {cause}. Check its cable and software.")
             with suppress(Exception):
                 device.close()
+            self._store_events(device)
             self._requests.clear()
             self._setting_up = False
             self._stopping.wait(RETRY_S)
         if self._in_gap:
             self._record_gaps(np.array([self._clock.now()]))
 
-    def _follow(self, device: Device, timeline: Timeline) -> None:
-        self._heard_ms = handed_ms = self._clock.now()
+    def _read_stream(self, device: Device) -> bool:
+        """Reads until the stream breaks off. True if it begins again, as it does after a set-up."""
+        timeline = device.new_timeline()
+        self._heard_ms = batch_ms = self._clock.now()
         try:
             while not self._stopping.is_set():
                 while self._requests:
                     self._requests.popleft()(device)
-                reading = device.read()
+                was_setting_up, reading = device.is_setting_up, device.read()
                 now = self._clock.now()
                 if reading:
                     self._heard_ms, self._fault = now, None
                     timeline.add(reading)
                     time.sleep(READ_PAUSE_S)
+                elif was_setting_up:
+                    self._heard_ms = now
                 elif alarm := self.alarm:
-                    self._lose(alarm)
-                if now - handed_ms >= HAND_OVER_MS:
-                    self._hand_over(*timeline.take(now))
-                    handed_ms = now
+                    self._report_loss(alarm)
+                if now - batch_ms >= BATCH_MS:
+                    self._store_batch(timeline.take(now), device.description)
+                    batch_ms = now
+                self._store_events(device)
+                if was_setting_up and not device.is_setting_up:
+                    return True
                 if now - self._heard_ms > REOPEN_AFTER_SILENCE_MS:
-                    return
+                    break
         finally:
-            self._hand_over(*timeline.take(math.inf))
+            self._store_batch(timeline.take(math.inf), device.description)
+        return False
 
-    def _set_up(self, device: Device) -> None:
-        device.set_up()
-        self._heard_ms, self._setting_up = self._clock.now(), False
+    def _store_events(self, device: Device) -> None:
+        while device.events:
+            name, data = device.events.pop(0)
+            self._sink.event(self._clock.now(), name, **data)
+            if name == "tracker_set_up":
+                self.set_up_problem, self._setting_up = data["problem"], False
 
-    def _hand_over(self, samples: Samples, dropped: int) -> None:
-        if dropped:
-            self._sink.event(self._clock.now(), "tracker_dropped", count=dropped)
+    def _store_batch(self, batch: Batch, description: Description) -> None:
+        samples = batch.samples
+        if batch.clock_fault:
+            self._report_clock_fault(batch.clock_fault)
+        if batch.dropped:
+            self._sink.event(self._clock.now(), "tracker_dropped", count=batch.dropped)
         if not len(samples):
             return
         samples["time_ms"] = strictly_rising(samples["time_ms"], self.newest_ms)
-        samples["x_px"], samples["y_px"] = self.mapping.apply(samples["raw_x"], samples["raw_y"])
+        self._earlier_eyes = combine_eyes(samples, self._earlier_eyes)
+        uncalibrated = samples.copy()
+        self.mapping.calibrate(samples)
         self._record_gaps(samples["time_ms"])
-        if self._in_gap or self.newest_ms == -math.inf:
-            self._sink.event(self._clock.now(), "tracker_connected", tracker=str(self.spec))
+        if self._in_gap or description != self._described:
+            self._described = description
+            data = asdict(description) | {"rate_hz": self._confirmed_rate(description.rate_hz, samples)}
+            self._sink.event(self._clock.now(), "tracker_connected", tracker=str(self.spec), **data)
         self._sink.gaze(samples, self.spec.source)
-        self._recent.append(samples)
+        self._recent.append(with_raw_eyes(samples, uncalibrated))
         self.newest_ms, self._in_gap = float(samples["time_ms"][-1]), False
 
-    def _lose(self, cause: str) -> None:
+    def _confirmed_rate(self, stated_hz: float | None, samples: Samples) -> float | None:
+        """None if the samples contradict it: some programs state one rate whatever the tracker is set to."""
+        times_ms = samples["time_ms"]
+        if len(times_ms) < RATE_SAMPLES:
+            times_ms = np.append(self.samples(-math.inf, math.inf)["time_ms"], times_ms)[-RATE_SAMPLES:]
+        return stated_hz if stated_hz and abs(usual_period(times_ms) * stated_hz / 1000 - 1) < 0.1 else None
+
+    def _report_clock_fault(self, fault: str) -> None:
+        """A fault that goes on is stored again only every few seconds."""
+        kind, now = re.sub(r"\d", "", fault), self._clock.now()
+        if now - self._clock_faults_ms.get(kind, -math.inf) > SAME_FAULT_MS:
+            self._clock_faults_ms[kind] = now
+            cause = (
+                f"The clock of the tracker {self.spec} {fault}. No gaze is lost: Playlab times it by its "
+                "arrival. Check the tracker's cable, and restart its program after this session."
+            )
+            self._sink.event(now, "tracker_clock_fault", cause=cause)
+
+    def _report_loss(self, cause: str) -> None:
         self._fault = cause
         if not self._in_gap:
             self._in_gap = True

@@ -5,24 +5,24 @@ import threading
 import time
 
 from app.clock import Clock
-from app.trackers.ports import open_port
 from app.trackers.tracker import Sink
+from app.trackers.trigger_protocols import PULSE_MS, open_box
 from experiment_protocols.errors import PlaylabError
 
 CODES = {"onset": 1, "choice": 2, "feedback": 3, "fixation": 4, "start": 5, "end": 6}
-BAUD = 115_200
-PULSE_S = 0.010
 REST_S = 0.004  # so that a recorder sees 0 between two codes
 STALE_MS = 100  # a marker this late would mislead more than a missing one
 
 
 def check_trigger_box(port: str) -> None:
-    """Raises PlaylabError with the cause if the port cannot be opened."""
-    open_port(port, BAUD, 0).close()
+    """Raises PlaylabError with the cause if the box that a station's `trigger_port` names cannot be used."""
+    open_box(port).line.close()
 
 
 class TriggerBox:
     """Writes on its own thread, and records when each code went out or why it did not."""
+
+    CODES = CODES
 
     def __init__(self, port: str, clock: Clock, sink: Sink) -> None:
         self.alarm: str | None = None
@@ -33,7 +33,11 @@ class TriggerBox:
         self._thread.start()
 
     def mark(self, name: str, trial: int, time_ms: float) -> None:
-        self._markers.put((name, trial, time_ms))
+        """Sends the code for `name`, which happened at `time_ms`. A name not in CODES is stored as missed."""
+        if name in CODES:
+            self._markers.put((name, trial, time_ms))
+        else:
+            self._miss(name, trial, time_ms, f"It has no code. These have one: {', '.join(CODES)}.")
 
     def close(self) -> None:
         self._markers.put(None)
@@ -57,8 +61,8 @@ class TriggerBox:
                 return
 
     def _serve(self) -> None:
-        with open_port(self._port, BAUD, 0) as line:
-            line.write(b"\0")
+        box = open_box(self._port)
+        with box.line:
             self.alarm = None
             while marker := self._markers.get():
                 name, trial, time_ms = marker
@@ -66,13 +70,13 @@ class TriggerBox:
                     self._miss(*marker, cause="It would have come too late.")
                     continue
                 try:
-                    line.write(bytes([CODES[name]]))
+                    box.start_pulse(CODES[name])
                 except OSError as error:
                     self._miss(*marker, cause=str(error))
                     raise
                 self._sink.event(self._clock.now(), "trigger", marker=name, trial=trial, code=CODES[name])
-                time.sleep(PULSE_S)
-                line.write(b"\0")
+                time.sleep(PULSE_MS / 1000)
+                box.end_pulse()
                 time.sleep(REST_S)
 
     def _miss(self, name: str, trial: int, time_ms: float, cause: str) -> None:

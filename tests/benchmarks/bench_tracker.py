@@ -15,8 +15,8 @@ from analysis.simulation.headless import headless_session
 from app.clock import Clock
 from app.trackers.device import Device, TrackerContext, raw_samples
 from app.trackers.spec import parse_spec
-from app.trackers.timeline import Reading, Timeline
-from app.trackers.tracker import HAND_OVER_MS, Tracker
+from app.trackers.timing.reading import Reading
+from app.trackers.tracker import BATCH_MS, Tracker
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.enrolment.enrol import Enrolment
 from participants_db.records import read_gaze, read_record
@@ -31,13 +31,14 @@ class SimulatedHour(Device):
 
     def __init__(self, recorder):
         self.now_ms, self.sent, self.memory_mb, self.over = 0.0, 0, [], threading.Event()
+        self.events = []
         self._recorder, self._rng = recorder, np.random.default_rng(0)
 
     def now(self):
         return self.now_ms
 
     def open(self):
-        return Timeline()
+        pass
 
     def read(self):
         if self.sent * PERIOD_MS >= HOUR_MS:
@@ -46,7 +47,7 @@ class SimulatedHour(Device):
         if self.sent % 20_000 == 0:  # time runs no faster than the disk
             self._recorder.saved().wait()
             self.memory_mb.append(psutil.Process().memory_info().rss / 1e6)
-        numbers = self.sent + np.arange(HAND_OVER_MS / PERIOD_MS)
+        numbers = self.sent + np.arange(BATCH_MS / PERIOD_MS)
         self.sent += len(numbers)
         self.now_ms = max(self.now_ms, numbers[-1] * PERIOD_MS + 0.2 + self._rng.exponential(3))
         samples = raw_samples(numbers % 1000, numbers % 700, True)

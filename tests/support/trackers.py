@@ -46,19 +46,21 @@ def emulating(unit, line, eye=steady, rate_hz=60):
 
 
 @contextmanager
-def tracking(spec, clock=None):
+def tracking(spec, clock=None, files=None):
     recording = Recording()
-    with running(parse_spec(spec), TrackerContext(GEOMETRY, clock or Clock()), recording) as tracker:
+    with running(
+        parse_spec(spec), TrackerContext(GEOMETRY, clock or Clock(), files=files), recording
+    ) as tracker:
         yield tracker, recording
 
 
-def run_in_private_network(script, **environment):
+def run_in_private_network(script, *words, **environment):
     """What the script prints as JSON on its last line, run where only a loopback of its own exists."""
     enter = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if not shutil.which("unshare") or subprocess.run([*enter, "true"], capture_output=True).returncode:
         pytest.skip("no private network namespace can be made here")
     done = subprocess.run(
-        [*enter, sys.executable, str(script)],
+        [*enter, sys.executable, str(script), *words],
         env={**os.environ, "PYTHONPATH": str(CHECKOUT), **environment},
         capture_output=True,
         encoding="utf-8",

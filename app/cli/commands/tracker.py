@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
     group = add_group(commands, "tracker", "Try an eye tracker, or stand in for one")
     parser = add_command(group, "record", record, "Try a tracker without a window, and write a gaze table")
     parser.add_argument(
-        "spec", metavar="SPEC", help="asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME"
+        "spec", metavar="SPEC", help="asl:PORT, gazepoint://HOST:PORT, tobii, lsl:NAME or iohub:NAME"
     )
     parser.add_argument("--seconds", type=positive_number, required=True, metavar="N", help="how long")
     parser.add_argument("--screen-px", type=size, required=True, metavar="WxH", help="the tracked screen")
@@ -55,6 +55,8 @@ def record(args: argparse.Namespace) -> int:
     samples["time_ms"] -= samples["time_ms"][0]
     write_gaze_table(out, samples)
     print(f"Wrote {out}: {recording.summary()}.")
+    for fault in recording.named("tracker_clock_fault"):
+        print(f"playlab: {fault['cause']}", file=sys.stderr)
     if recording.alarm:
         print(f"playlab: The table ends early. {recording.alarm}", file=sys.stderr)
     return 1 if recording.alarm else 0
@@ -69,7 +71,7 @@ def emulate(args: argparse.Namespace) -> None:
     from app.trackers.emulators import eyes, lines, units
 
     eye = eyes.imperfect(eyes.following_pointer(args.screen)) if args.eye == "pointer" else eyes.wandering
-    unit = units.AslUnit(args.layout) if args.kind == "asl" else units.GazepointUnit()
+    unit = units.AslUnit(args.layout) if args.kind == "asl" else units.GazepointUnit(args.rate)
     with tempfile.TemporaryDirectory(prefix="playlab-") as folder:
         line: lines.Line
         if args.kind == "gazepoint":

@@ -3,20 +3,28 @@
 import math
 import re
 import socket
+from dataclasses import replace
 from urllib.parse import urlsplit
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from app.trackers.device import READ_WAIT_S, Device, TrackerContext, mean_of_eyes, raw_samples
+from app.trackers.device import READ_WAIT_S, Description, Device, TrackerContext, put_gaze
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Floats, Reading, Timeline
+from app.trackers.timing.reading import Floats, Reading
+from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.errors import PlaylabError
 
 PORT = 4242
 NEEDED = ("COUNTER", "TIME", "POG_BEST", "DATA")
-WANTED = ("PUPIL_LEFT", "PUPIL_RIGHT", "USER_DATA")
-COLUMNS = (b"TIME", b"CNT", b"BPOGX", b"BPOGY", b"BPOGV", b"LPD", b"RPD", b"LPV", b"RPV")
+WANTED = ("POG_LEFT", "POG_RIGHT", "PUPIL_LEFT", "PUPIL_RIGHT", "USER_DATA")
+ASKED = ("PRODUCT_ID", "SERIAL_ID", "SCREEN_SIZE", "API_ID")
+EYE_LETTERS = {None: "B", "left": "L", "right": "R"}  # B is the program's own choice of the best point
+COLUMNS = (
+    *("TIME", "CNT", "LPD", "LPV", "RPD", "RPV"),
+    *(f"{letter}POG{part}" for letter in EYE_LETTERS.values() for part in "XYV"),
+)
+Element = tuple[bytes, dict[bytes, bytes]]  # a tag and its attributes
 # Not an XML parser's job: servers leave out the space between attributes.
 ELEMENT = re.compile(rb"\s*<(\w+)(.*)/>\s*")
 ATTRIBUTE = re.compile(rb'(\w{1,40})="([^"]*)"')
@@ -29,18 +37,20 @@ class Decoder:
     def __init__(self) -> None:
         self._rest = b""
 
-    def feed(self, data: bytes) -> list[tuple[bytes, dict[bytes, bytes]]]:
+    def feed(self, data: bytes) -> list[Element]:
         *lines, rest = (self._rest + data).split(b"\n")
         self._rest = rest[: LONGEST_LINE + 1]
         elements = (ELEMENT.fullmatch(line) for line in lines if len(line) <= LONGEST_LINE)
         return [(element[1], dict(ATTRIBUTE.findall(element[2]))) for element in elements if element]
 
 
-def record_table(records: list[dict[bytes, bytes]]) -> Floats:
-    """COLUMNS of the records that carry a time, with NaN for whatever is no sensible number."""
-    table = np.array([[_number(record.get(name, b"")) for name in COLUMNS] for record in records])
+def record_columns(records: list[dict[bytes, bytes]]) -> dict[str, Floats]:
+    """COLUMNS of the records that carry a time or gaze, with NaN for whatever is not a sensible number."""
+    names = [name.encode() for name in COLUMNS]
+    table = np.array([[_number(record.get(name, b"")) for name in names] for record in records])
     table = table.reshape(-1, len(COLUMNS))
-    return table[np.isfinite(table[:, 0])]
+    kept = np.isfinite(table[:, [COLUMNS.index("TIME"), COLUMNS.index("BPOGV")]]).any(axis=1)
+    return dict(zip(COLUMNS, table[kept].T, strict=True))
 
 
 def _number(text: bytes) -> float:
@@ -52,6 +62,9 @@ def _number(text: bytes) -> float:
 
 
 class Gazepoint(Device):
+    """A client of Gazepoint Control."""
+
+    description = Description(pupil_unit="px")  # a diameter in the camera's picture
     silence_advice = "Check the port, and that Gazepoint Control shows the camera's picture."
 
     def __init__(self, spec: TrackerSpec, context: TrackerContext) -> None:
@@ -60,10 +73,12 @@ class Gazepoint(Device):
             address = urlsplit(f"//{spec.address}")
             self._address = (address.hostname or "127.0.0.1", address.port or PORT)
         except ValueError as error:
-            raise PlaylabError(f"{spec} is no address. Write it as gazepoint://127.0.0.1:{PORT}.") from error
+            raise PlaylabError(
+                f"{spec} is not a valid address. Write it as gazepoint://127.0.0.1:{PORT}."
+            ) from error
         self._connection: socket.socket | None = None
 
-    def open(self) -> Timeline:
+    def open(self) -> None:
         try:
             self._connection = socket.create_connection(self._address, timeout=1.5)
         except OSError as error:
@@ -74,8 +89,8 @@ class Gazepoint(Device):
         self._connection.settimeout(READ_WAIT_S)
         self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self._decoder = Decoder()
+        self._send("".join(f'<GET ID="{name}" />\r\n' for name in ASKED))
         self._send("".join(f'<SET ID="ENABLE_SEND_{name}" STATE="1" />\r\n' for name in WANTED + NEEDED))
-        return Timeline()
 
     def read(self) -> Reading | None:
         assert self._connection
@@ -89,20 +104,26 @@ class Gazepoint(Device):
             )
         return self.reading_of(self._decoder.feed(data), self.clock.now())
 
-    def reading_of(self, elements: list[tuple[bytes, dict[bytes, bytes]]], by_ms: float) -> Reading | None:
+    def reading_of(self, elements: list[Element], arrived_ms: float) -> Reading | None:
+        """The samples among these elements. The other elements are answers to our requests."""
         for tag, attributes in elements:
-            name = attributes.get(b"ID", b"").decode(errors="replace")
-            if tag == b"NACK" and name.removeprefix("ENABLE_SEND_") in NEEDED:
-                raise PlaylabError(f"The tracker {self.spec} refused {name}. Restart Gazepoint Control.")
-        table = record_table([attributes for tag, attributes in elements if tag == b"REC"])
-        if not len(table):
+            if tag != b"REC":
+                self._take_answer(
+                    tag, {k.decode(): v.decode(errors="replace") for k, v in attributes.items()}
+                )
+        columns = record_columns([attributes for tag, attributes in elements if tag == b"REC"])
+        if not len(ticks := columns["TIME"] * 1000):
             return None
-        seconds, numbers, x, y, flag = table[:, :5].T
-        valid = (flag == 1) & ((x != 0) | (y != 0))
-        pupil = mean_of_eyes(table[:, 5:7], table[:, 7:9] == 1)
-        samples = raw_samples(x * self.geometry.width_px, y * self.geometry.height_px, valid, pupil)
-        samples["tracker_ms"] = seconds * 1000
-        return Reading(samples, seconds * 1000, by_ms, numbers)
+        samples = blank_samples(len(ticks))
+        samples["tracker_ms"] = ticks
+        for eye, letter in EYE_LETTERS.items():
+            x, y, flag = (columns[f"{letter}POG{part}"] for part in "XYV")
+            x = np.where((flag == 1) & ((x != 0) | (y != 0)), x, np.nan)
+            pupil = np.where(columns[f"{letter}PV"] == 1, columns[f"{letter}PD"], np.nan) if eye else np.nan
+            put_gaze(samples, eye, x * self.geometry.width_px, y * self.geometry.height_px, pupil)
+        if self.description.eyes != "both" and np.isfinite(columns["LPOGV"]).any():
+            self.description = replace(self.description, eyes="both")
+        return Reading(samples, ticks, arrived_ms, columns["CNT"])
 
     def mark(self, text: str) -> None:
         self._send(f'<SET ID="USER_DATA" VALUE={quoteattr(text)} />\r\n')
@@ -110,6 +131,17 @@ class Gazepoint(Device):
     def close(self) -> None:
         if self._connection:
             self._connection.close()
+
+    def _take_answer(self, tag: bytes, attributes: dict[str, str]) -> None:
+        name = attributes.pop("ID", "")
+        if tag == b"NACK" and name.removeprefix("ENABLE_SEND_") in NEEDED:
+            raise PlaylabError(f"The tracker {self.spec} refused {name}. Restart Gazepoint Control.")
+        if tag == b"ACK" and name in ASKED:
+            settings = self.description.settings | {name: attributes}
+            rate_hz = _number(settings.get("PRODUCT_ID", {}).get("RATE", "").encode())
+            self.description = replace(
+                self.description, rate_hz=rate_hz if rate_hz > 0 else None, settings=settings
+            )
 
     def _send(self, lines: str) -> None:
         assert self._connection

@@ -1,10 +1,13 @@
+"""The mouse pointer as a tracker."""
+
 import time
 
 import numpy as np
 
 from app.trackers.device import Device, TrackerContext, raw_samples
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Reading, Timeline
+from app.trackers.timing.reading import Reading
+from app.trackers.timing.timeline import Timeline
 
 PERIOD_MS = 10.0
 
@@ -16,7 +19,10 @@ class Mouse(Device):
         super().__init__(spec, context)
         self._pointer = context.pointer
 
-    def open(self) -> Timeline:
+    def open(self) -> None:
+        """There is nothing to connect to."""
+
+    def new_timeline(self) -> Timeline:
         return Timeline(warm_up_ms=0)
 
     def read(self) -> Reading:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.trackers.check import check_tracker
-from app.trackers.devices.asl_wire import Decoder, Layout
+from app.trackers.devices.asl.records import Decoder, RecordFormat
 from app.trackers.emulators.lines import PtyLine, SocketLine
 from app.trackers.emulators.units import AslUnit
 from app.trackers.spec import parse_spec
@@ -28,14 +28,14 @@ LAYOUTS = st.sampled_from(
     [("basic", "80 00 48 00 05 19 7f 44 6c 01"), ("counter", "80 7f 7f 00 48 00 05 16 19 7f 6c 06")],
 )
 def test_the_known_records(name, wire):
-    layout = Layout(name)
+    layout = RecordFormat(name)
     assert layout.pack(status=0, counter=65_535, pupil=200, x=1305, y=-20) == bytes.fromhex(wire)
     assert layout.unpack(bytes.fromhex(wire))[["status", "pupil", "x", "y"]].tolist() == [(0, 200, 1305, -20)]
 
 
 @given(LAYOUTS, st.lists(FIELDS, min_size=4, max_size=12), st.integers(1, 40))
 def test_records_survive_wherever_reads_end(name, sent, step):
-    layout = Layout(name)
+    layout = RecordFormat(name)
     wire, decoder = b"\x01\x02" + b"".join(layout.pack(**fields) for fields in sent), Decoder(layout)
     records = np.concatenate([decoder.feed(wire[at : at + step]) for at in range(0, len(wire), step)])
     for field in layout.names:
@@ -44,7 +44,7 @@ def test_records_survive_wherever_reads_end(name, sent, step):
 
 @given(st.lists(st.binary(max_size=400), max_size=6), FIELDS)
 def test_the_decoder_finds_its_step_again_after_noise(noise, fields):
-    layout = Layout("basic")
+    layout = RecordFormat("basic")
     decoder, record = Decoder(layout), layout.pack(**fields)
     decoder.feed(record * 4)
     for data in noise:
@@ -55,7 +55,7 @@ def test_the_decoder_finds_its_step_again_after_noise(noise, fields):
 @given(st.integers(0, 1000))
 def test_noise_alone_is_never_gaze(seed):
     with pytest.raises(PlaylabError, match="baud"):
-        Decoder(Layout("basic")).feed(np.random.default_rng(seed).bytes(2000))
+        Decoder(RecordFormat("basic")).feed(np.random.default_rng(seed).bytes(2000))
 
 
 @needs_pty
@@ -66,30 +66,34 @@ def test_gaze_over_a_serial_line(tmp_path, layout):
 
     with (
         emulating(AslUnit(layout), PtyLine(tmp_path / "порт 1"), blinking) as line,
-        tracking(f"asl:{line.address}?layout={layout}") as (_, recording),
+        tracking(f"asl:{line.address}?layout={layout}&eye=left") as (_, recording),
     ):
         wait_until(lambda: len(recording.samples) > 40)
     samples = recording.samples
     seen = np.isfinite(samples["x_px"])
     assert 0.4 < seen.mean() < 0.9
     assert set(samples[seen][["x_px", "y_px", "pupil"]].tolist()) == {(320, 768, 200)}
+    assert set(samples[seen][["left_x_px", "left_y_px", "left_pupil"]].tolist()) == {(320, 768, 200)}
+    assert recording.named("tracker_connected")[0]["eyes"] == "left"
     assert np.median(np.diff(samples["time_ms"])) == pytest.approx(1000 / 60, rel=0.1)
 
 
-def test_a_wrapping_counter_shows_what_was_dropped_and_loss_is_missing():
+def test_a_wrapping_counter_shows_what_was_dropped_even_when_one_is_corrupt():
     class Faulty(AslUnit):
         def record(self, number, seconds, position):
             fields = {"status": 0, "counter": (65_500 + number) % 65_536, "pupil": 9, "x": 130, "y": 120}
             fields |= {40: {"status": 4}, 41: {"pupil": 0}, 42: {"x": 0, "y": 0}}.get(number, {})
-            return b"" if number in (35, 36, 50) else self._layout.pack(**fields)
+            fields["counter"] ^= 32 * (number == 60)
+            return b"" if number in (35, 36, 50) else self._format.pack(**fields)
 
     with (
         emulating(Faulty("counter"), SocketLine(0)) as line,
         tracking(f"asl:{line.address}?layout=counter&scale=1") as (_, recording),
     ):
-        wait_until(lambda: len(recording.samples) > 60)
+        wait_until(lambda: len(recording.samples) > 75)
     assert sum(event["count"] for event in recording.named("tracker_dropped")) == 3
-    assert set(np.round(np.diff(recording.samples["tracker_ms"]) * 0.06)) == {1, 2, 3}
+    assert set(np.round(np.diff(recording.samples["time_ms"]) * 0.06)) == {1, 2, 3}
+    assert len(recording.named("tracker_clock_fault")) == 1
     assert np.isnan(recording.samples["x_px"]).sum() == 3
     assert np.nanmax(np.abs(recording.samples["x_px"] - 640)) == 0
 

@@ -16,7 +16,8 @@ from app.trackers.calibration import (
     on_screen,
 )
 from app.trackers.device import raw_samples
-from app.trackers.mapping import Mapping
+from app.trackers.mapping import Mapping, with_raw_eyes
+from experiment_protocols.equipment.gaze import combine_eyes
 from tests.support.trackers import GEOMETRY
 
 DEGREE = GEOMETRY.px_per_degree
@@ -48,6 +49,27 @@ def test_a_bent_mapping_is_undone_and_survives_the_store():
     assert calibration.worst_deg < 0.1
     stored = json.loads(json.dumps(calibration.as_event(), allow_nan=False))
     assert Mapping(**stored["mapping"]).apply(5, 7) == calibration.mapping.apply(5, 7)
+
+
+def test_each_eye_is_fitted_on_its_own_and_survives_the_store():
+    def reported(x, y):
+        samples = raw_samples([0.9 * x - 30] * 30, [y + 10] * 30, True, eye="left")
+        samples["time_ms"], samples["right_x_px"], samples["right_y_px"] = range(30), x + 50, 1.1 * y
+        combine_eyes(samples)
+        return samples
+
+    def look(target):
+        samples = reported(*target)
+        Mapping(x_terms=(9, 2, 0, 0, 0, 0)).calibrate(samples)  # an earlier calibration is in force
+        return Look.at(target, with_raw_eyes(samples, reported(*target)))
+
+    calibration = judge(
+        [look(on_screen(point, GEOMETRY)) for point in CALIBRATION_POINTS], [look((9, 9))], GEOMETRY, 1
+    )
+    samples = reported(300, 700)
+    Mapping(**json.loads(json.dumps(calibration.as_event()))["mapping"]).calibrate(samples)
+    for prefix in "", "left_", "right_":
+        assert samples[[f"{prefix}x_px", f"{prefix}y_px"]][0].item() == pytest.approx((300, 700), abs=0.01)
 
 
 def test_angles_by_hand():

@@ -10,19 +10,47 @@ import psutil
 import pytest
 
 from app.trackers.check import check_tracker
-from app.trackers.devices.iohub_bridge import sample_row
+from app.trackers.devices.iohub.samples import eyes_of, sample_row, set_up_problem
 from app.trackers.spec import parse_spec
 from experiment_protocols.errors import PlaylabError
 from tests.support.display import x_display
 from tests.support.trackers import GEOMETRY, run_in_private_network, tracking, wait_until
 
+NONE, LEFT, RIGHT = [math.nan] * 3, [0.7, 0.4, 0.2], [0.9, 0.3, 0.4]
 
-@pytest.mark.parametrize(("status", "x"), [(0, 0.3), (2, 0.2), (20, 0.4), (22, math.nan)])
-def test_only_the_eyes_that_were_seen_count(status, x):
-    event = {"status": status, "device_time": 5, "time": 7}
+
+@pytest.mark.parametrize(
+    ("status", "gaze"), [(0, LEFT + RIGHT), (2, LEFT + NONE), (20, NONE + RIGHT), (22, NONE + NONE)]
+)
+def test_only_the_eyes_that_were_seen_count(status, gaze):
+    event = {"status": status, "device_time": 5}
     for eye, value in ("left", 0.2), ("right", 0.4):
         event |= {f"{eye}_{name}": value for name in ("gaze_x", "gaze_y", "pupil_measure1")}
-    np.testing.assert_allclose(sample_row(event, 100, (1, 2)), [5, 107, 0.5 + x, 0.5 - x / 2, x])
+    np.testing.assert_allclose(sample_row(event, eyes_of(event), "gp3", (1, 2)), [5000, *NONE, *gaze])
+
+
+def test_one_eye_keeps_its_name_and_tobii_counts_microseconds():
+    event = {"status": 0, "device_time": 5000, "eye": 21, "gaze_x": 0.2, "gaze_y": 0.2, "pupil_measure1": 0.2}
+    row = sample_row(event, eyes_of(event), "eyetracker.hw.tobii.EyeTracker", (1, 2))
+    np.testing.assert_allclose(row, [5, *NONE, *LEFT, *NONE])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "problem"),
+    [
+        (201, "failed"),
+        (None, "failed"),
+        ({"result": -1}, "failed"),
+        ({"result": 1}, "gave a poor calibration"),
+        ({"result": 27}, "was cancelled"),
+        ({"RESULT": "CALIBRATION_ABORTED"}, "was cancelled"),
+        ({"result": 0}, None),
+        ({"result": 1000}, None),
+        ({"RESULT": "CALIBRATION_OK"}, None),
+    ],
+)
+def test_a_failed_set_up_never_passes(outcome, problem):
+    assert set_up_problem(outcome) == (problem and f"The tracker's own set-up {problem}.")
 
 
 def test_settings_that_are_no_yaml_table_are_refused(tmp_path):
@@ -38,7 +66,7 @@ def test_the_mouse_tracker_on_a_real_display(tmp_path):
         seen = run_in_private_network(__file__, DISPLAY=display.name, SETTINGS=str(settings))
     assert seen["step_ms"] == pytest.approx(10, abs=0.5)
     assert seen["listening"] == ["127.0.0.1"]
-    assert "stopped answering" in seen["alarm"]
+    assert "server stopped" in seen["alarm"]
 
 
 def follow_the_pointer(settings):
@@ -55,7 +83,8 @@ def follow_the_pointer(settings):
         tracker.begin_own_set_up()
         wait_until(lambda: press_escape() or tracker.ready or tracker.alarm, seconds=60)
         assert tracker.alarm is None
-        (server,) = [child for child in psutil.Process().children(True) if "-P" in child.cmdline()]
+        assert "cancelled" in tracker.set_up_problem
+        (server,) = psutil.Process().children()[0].children()
         listening = [connection.laddr.ip for connection in server.net_connections()]
         server.kill()
         wait_until(lambda: "stopped" in (tracker.alarm or ""))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.trackers.check import check_tracker
-from app.trackers.spec import OPTIONS, TrackerSpec, parse_spec
+from app.trackers.spec import TRACKER_KINDS, TrackerSpec, parse_spec
 from experiment_protocols.errors import PlaylabError
 from tests.support.trackers import GEOMETRY
 
@@ -19,6 +19,8 @@ from tests.support.trackers import GEOMETRY
         ("asl:socket://127.0.0.1:9", TrackerSpec("asl", "socket://127.0.0.1:9")),
         ("gazepoint", TrackerSpec("gazepoint", "127.0.0.1:4242")),
         ("gazepoint://localhost:1/", TrackerSpec("gazepoint", "localhost:1")),
+        ("Tobii", TrackerSpec("tobii")),
+        ("tobii:tet-tcp://127.0.0.1?rate=600", TrackerSpec("tobii", "tet-tcp://127.0.0.1", {"rate": "600"})),
         ("lsl:Взгляд 2", TrackerSpec("lsl", "Взгляд 2")),
     ],
 )
@@ -26,7 +28,7 @@ def test_specs_as_people_type_them(text, spec):
     assert parse_spec(text) == spec
 
 
-@given(st.sampled_from(list(OPTIONS)), st.text(":/?&= xyunit1", max_size=14))
+@given(st.sampled_from(list(TRACKER_KINDS)), st.text(":/?&= xyunit1", max_size=14))
 def test_a_spec_is_refused_or_survives_being_stored(kind, rest):
     try:
         spec = parse_spec(f"{kind}:{rest}")
@@ -38,7 +40,8 @@ def test_a_spec_is_refused_or_survives_being_stored(kind, rest):
 @pytest.mark.parametrize(
     ("text", "remedy"),
     [
-        ("tobii", "asl:PORT"),
+        ("smi", "asl:PORT"),
+        ("tobii?rate=fast", "number above 0"),
         ("asl", "asl:PORT"),
         ("mouse:1", "asl:PORT"),
         ("asl:COM3?speed=1", "baud="),
@@ -51,6 +54,10 @@ def test_a_spec_is_refused_or_survives_being_stored(kind, rest):
 def test_a_mistake_names_its_remedy(text, remedy):
     with pytest.raises(PlaylabError, match=remedy):
         check_tracker(parse_spec(text), GEOMETRY)
+
+
+def test_each_example_in_the_menu_is_a_spec_of_its_kind():
+    assert [parse_spec(kind.example).kind for kind in TRACKER_KINDS.values()] == list(TRACKER_KINDS)
 
 
 def test_a_pointer_is_never_stored_as_an_eye():

@@ -12,10 +12,10 @@ FIELDS = {"status": "u1", "counter": ">u2", "pupil": ">u2", "x": ">i2", "y": ">i
 LAYOUTS = {"basic": "status,pupil,spare,x,y", "counter": "status,counter,pupil,spare,x,y"}
 FRAME = re.compile(rb"[\x80-\xff][\x00-\x7f]*")  # only a record's first byte has its top bit set
 GROUP = 7
-PATIENCE_BYTES = 300
+MOST_BYTES_TO_SYNC = 300
 
 
-class Layout:
+class RecordFormat:
     """The fields of a record: a name from LAYOUTS, or the fields in order with commas between them."""
 
     def __init__(self, text: str) -> None:
@@ -23,7 +23,7 @@ class Layout:
         kept = [name for name in names if name != "spare"]
         if not {"x", "y"} <= set(names) <= set(FIELDS) or len(kept) != len(set(kept)):
             raise PlaylabError(
-                f"{text!r} is no ASL layout. Use basic, counter, or the record's fields in order, "
+                f"{text!r} is not a valid ASL layout. Use basic, counter, or the record's fields in order, "
                 f"such as {LAYOUTS['counter']} (spare is any one byte)."
             )
         self.record = np.dtype([("" if name == "spare" else name, FIELDS[name]) for name in names])
@@ -36,11 +36,13 @@ class Layout:
         self._top_bit = (places % GROUP).astype(np.uint8)
 
     def unpack(self, frames: bytes) -> NDArray[np.void]:
+        """The records in whole frames from the line."""
         wire = np.frombuffer(frames, np.uint8).reshape(-1, self.wire_size)
         data = wire[:, self._low_at] & 0x7F | (wire[:, self._top_at] >> self._top_bit & 1) << 7
         return np.frombuffer(data.tobytes(), self.record)
 
     def pack(self, **fields: int) -> bytes:
+        """One record as it goes over the line."""
         record = np.zeros(1, self.record)
         for name in self.names:
             record[name] = fields[name]
@@ -54,26 +56,26 @@ class Layout:
 class Decoder:
     """Finds whole records in a stream. There is no checksum, so a record's length is its only proof."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, record_format: RecordFormat) -> None:
+        self._format = record_format
         self._buffer = b""
-        self._in_step = False
+        self._synced = False
 
     def feed(self, data: bytes) -> NDArray[np.void]:
         self._buffer += data
-        frames, size = FRAME.findall(self._buffer), self._layout.wire_size
-        if not (self._in_step or self._find_step(frames)):
-            return self._layout.unpack(b"")
+        frames, size = FRAME.findall(self._buffer), self._format.wire_size
+        if not (self._synced or self._sync(frames)):
+            return self._format.unpack(b"")
         self._buffer = frames[-1] if frames and len(frames[-1]) < size else b""
-        return self._layout.unpack(b"".join(frame for frame in frames if len(frame) == size))
+        return self._format.unpack(b"".join(frame for frame in frames if len(frame) == size))
 
-    def _find_step(self, frames: list[bytes]) -> bool:
-        size = self._layout.wire_size
+    def _sync(self, frames: list[bytes]) -> bool:
+        size = self._format.wire_size
         lengths = [len(frame) for frame in frames[:-1]]  # the last may be unfinished
-        self._in_step = (size, size, size) in zip(lengths, lengths[1:], lengths[2:], strict=False)
-        if not self._in_step and len(self._buffer) > PATIENCE_BYTES:
+        self._synced = (size, size, size) in zip(lengths, lengths[1:], lengths[2:], strict=False)
+        if not self._synced and len(self._buffer) > MOST_BYTES_TO_SYNC:
             raise PlaylabError(_diagnosis(lengths, size))
-        return self._in_step
+        return self._synced
 
 
 def _diagnosis(lengths: list[int], expected: int) -> str:
@@ -83,6 +85,6 @@ def _diagnosis(lengths: list[int], expected: int) -> str:
             "The port sends data, but no ASL records. Check that it is the tracker's port, "
             "and give the control unit's speed, as in asl:COM3?baud=38400."
         )
-    fitting = [name for name in LAYOUTS if Layout(name).wire_size == usual]
+    fitting = [name for name in LAYOUTS if RecordFormat(name).wire_size == usual]
     remedy = f"layout={fitting[0]}" if fitting else f"its fields, as in layout={LAYOUTS['counter']},spare"
     return f"The ASL tracker sends records of {usual} bytes, not {expected}. After the port, add ?{remedy}."

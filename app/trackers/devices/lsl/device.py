@@ -2,14 +2,15 @@
 
 import socket
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from app.trackers.device import READ_WAIT_S, Device, TrackerContext
-from app.trackers.devices.lsl_channels import Channel, GazeChannels
+from app.trackers.device import READ_WAIT_S, Description, Device, TrackerContext
+from app.trackers.devices.lsl.channels import Channel, GazeChannels
 from app.trackers.spec import TrackerSpec
-from app.trackers.timeline import Reading, Timeline
+from app.trackers.timing.reading import Reading
 from experiment_protocols.errors import PlaylabError, missing_extra
 
 SEARCH_S = 1.3
@@ -19,6 +20,8 @@ OLDEST_STAMP_MS = 30_000
 
 
 class Lsl(Device):
+    """An inlet of the stream that the spec names."""
+
     silence_advice = "Start the recording in the program that publishes the stream."
 
     def __init__(self, spec: TrackerSpec, context: TrackerContext) -> None:
@@ -29,15 +32,22 @@ class Lsl(Device):
             raise missing_extra("Lab Streaming Layer", "lsl") from error
         self._lsl = pylsl
 
-    def open(self) -> Timeline:
+    def open(self) -> None:
         # Without recovery a lost stream raises at once, and the tracker raises its alarm and reconnects.
-        self._inlet = self._lsl.StreamInlet(self._find(), recover=False)
+        # Tobii's program would otherwise send 1,200 samples at a time.
+        self._inlet = self._lsl.StreamInlet(self._find(), max_chunklen=1, recover=False)
         info = self._inlet.info(ANSWER_S)
         if info.channel_format() == self._lsl.cf_string:
             raise PlaylabError(f"The stream {self.spec.address} holds text. Name the tracker's gaze stream.")
-        self._channels = GazeChannels(self.spec, _described_channels(info), self.geometry)
+        channels, source = _described_channels(info), info.desc().child("acquisition")
+        settings = {name: source.child_value(name) for name in ("manufacturer", "model", "serial_number")}
+        self._channels = GazeChannels(self.spec, channels, self.geometry, settings["manufacturer"])
+        self.description = Description(
+            pupil_unit=self._channels.pupil_unit,
+            rate_hz=info.nominal_srate() or None,
+            settings=settings | {"channels": [channel.label for channel in channels]},
+        )
         self._inlet.open_stream(ANSWER_S)
-        return Timeline()
 
     def read(self) -> Reading | None:
         rows, stamps = self._inlet.pull_chunk(0.0, 4096)
@@ -45,11 +55,13 @@ class Lsl(Device):
             time.sleep(READ_WAIT_S / 2)
             return None
         samples = self._channels.samples(np.array(rows, float))
+        if self._channels.eyes != self.description.eyes:
+            self.description = replace(self.description, eyes=self._channels.eyes)
         ticks = samples["tracker_ms"] = np.array(stamps) * 1000
         correction_s = self._inlet.time_correction(ANSWER_S)  # the first call waits, so the clocks come after
         age_ms = (self._lsl.local_clock() - correction_s) * 1000 - ticks[-1]
         # A sender that stamps with some other clock is timed by arrival instead.
-        return Reading(samples, ticks, self.clock.now() - (age_ms if 0 < age_ms < OLDEST_STAMP_MS else 0))
+        return Reading(samples, ticks, self.clock.now(), age_ms=age_ms if 0 < age_ms < OLDEST_STAMP_MS else 0)
 
     def close(self) -> None:
         self._inlet = None

@@ -1,0 +1,1 @@
+"""Lab Streaming Layer: finding a stream, and telling what its channels hold."""
