@@ -13,7 +13,7 @@ class CountedTimeline(Timeline):
     """For ticks that are the tracker's frame numbers. Its true rate is measured."""
 
     slope_limits = (0.1, 200.0)
-    shortest_fit_ms = 200.0
+    fewest_points = 2
     jitter_ticks = 0.0
 
     def add(self, reading: Reading) -> None:

@@ -59,7 +59,7 @@ class Timeline:
     """For ticks that are milliseconds on a sound clock. `CheckedTimeline` guards it against any other."""
 
     slope_limits = (0.98, 1.02)
-    shortest_fit_ms = 2000.0  # a clock drifts too little for a shorter stretch to show it
+    fewest_points = 40  # a clock drifts so little that with fewer, a delay would pass for drift
     jitter_ticks = 4.0  # how unevenly a sound tracker may stamp its samples
 
     def __init__(self, tick_ms: float = 1.0, warm_up_ms: float = WARM_UP_MS) -> None:
@@ -99,7 +99,7 @@ class Timeline:
             self._points.append(min(points, key=lambda point: point[1] - point[0] * self.tick_ms))
         self._unfitted = []
         ticks, times = self._fit_points = np.array(self._points).T
-        if times[-1] - times[0] < self.shortest_fit_ms:
+        if len(times) < self.fewest_points or times[-1] - times[0] < WARM_UP_MS / 2:
             return
         slope, third = self.tick_ms, max(1, len(ticks) // 3)
         for _ in range(2):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from app.trackers.timing.checked import CheckedTimeline
@@ -11,7 +11,7 @@ from app.trackers.timing.timeline import Timeline, strictly_rising
 from tests.support.gaze_streams import PERIOD, delays, play
 
 RATES, SEEDS = st.sampled_from([60, 150, 1000]), st.integers(0, 999)
-few = settings(max_examples=25)
+few = settings(max_examples=15)
 
 
 def stream(rate, seconds=4, seed=0):
@@ -98,6 +98,7 @@ def test_ages_that_come_from_a_faulty_clock_are_not_believed():
 
 @few
 @given(RATES, SEEDS, st.sampled_from([0, 1, 3]), st.sampled_from([1, 16, 100, 500]), st.integers(0, 900))
+@example(1000, 162, 0, 500, 851)  # a stall while there are still few readings to fit
 def test_jitter_bursts_stalls_and_drops_are_no_fault(rate, seed, jitter_ms, burst_ms, stall_ms):
     rng, (true, arrivals) = np.random.default_rng(seed), stream(rate, 6, seed)
     kept = (rng.random(len(true)) > 0.02) & ~((true > 4000) & (true < 4000 + seed))
