@@ -173,7 +173,7 @@ def _register(store: Store, receipt: str) -> Entry:
 
 
 def _local_now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+    return datetime.now().astimezone().isoformat(timespec="microseconds")
 
 
 def _check_sum(account: Account, minor_units: int) -> None:

@@ -73,7 +73,10 @@ def find_losses(restored: Store, report: RestoreReport) -> None:
                 "The rest is kept, and the session counts as excluded."
             )
         elif result.outcome == "diverged":
-            losses.append(f"A different recording of {result.code}. The backup's is kept instead.")
+            losses.append(
+                f"The store's recording of {result.code}, which differs from the backup's. To take it "
+                f"after all, merge the old file with --replace {result.code}."
+            )
     for uid, amounts in register.receipts.items():
         for receipt in sorted(amounts.keys() - receipts):
             losses.append(_lost_entry(receipt, amounts[receipt], register.codes.get(uid), uid in held))

@@ -31,7 +31,8 @@ _SUFFIX = "R"  # for someone whose code is another person's in the backup
 def restore(path: Path, backup: Path | None = None) -> RestoreReport:
     """Builds the new store aside, so a failure changes nothing, and after a kill it can be repeated.
 
-    Where a named `backup` and the store hold different recordings of a session, the backup's is kept.
+    Where the two disagree about what a session recorded, the backup is believed. The exception is a merge
+    that replaced the recording, unless `backup` names the copy from before that merge.
     """
     _refuse_unless_replaceable(path)
     if backup:
@@ -50,7 +51,8 @@ def restore(path: Path, backup: Path | None = None) -> RestoreReport:
         report = RestoreReport(path, backup or newest)
         with copies.work_folder(path) as folder:
             sources = [newest, *later] if newest and newest != report.backup else later
-            draft = _rebuild(folder, sources, report, keep_backups_recordings=backup is not None)
+            replaced_since = not backup and newest is not None and "-before-replacing" in newest.name
+            draft = _rebuild(folder, sources, report, replaced_since)
             _refuse_unless_replaceable(path)
             report.set_aside = _set_aside(path)
             draft.replace(path)
@@ -78,7 +80,7 @@ def _newest_backup_and_later_files(path: Path) -> tuple[Path | None, list[Path]]
     return None, later
 
 
-def _rebuild(folder: Path, sources: list[Path], report: RestoreReport, keep_backups_recordings: bool) -> Path:
+def _rebuild(folder: Path, sources: list[Path], report: RestoreReport, replaced_since: bool) -> Path:
     file = folder / "restored.db"
     if report.backup:
         verified_copy(report.backup, file)
@@ -102,7 +104,7 @@ def _rebuild(folder: Path, sources: list[Path], report: RestoreReport, keep_back
         )
         erase_from_file(draft, _erasures_in_copies(report.path) | register.erased)
         for place, source in enumerate(readable.values(), 1):
-            replace = [] if keep_backups_recordings else [session.code for session in list_sessions(draft)]
+            replace = [session.code for session in list_sessions(draft)] if replaced_since else []
             # Only the last file gives damaged recordings, since a later file may have them whole.
             options = MergeOptions(_SUFFIX, replace, restoring=True, take_damaged=place == len(readable))
             _take_everything(draft, source, options, report)

@@ -15,6 +15,7 @@ from participants_db.erasure import erase, leftovers
 from participants_db.errors import StoreError
 from participants_db.merging.merge import merge
 from participants_db.merging.restore import restore
+from participants_db.merging.session import MergeOptions
 from participants_db.notes import add_note, notes_of
 from participants_db.payments import accounts, ledger
 from participants_db.preferences import confirm_station, confirmed_station
@@ -173,6 +174,26 @@ def test_a_damaged_backup_is_passed_over_but_still_read(db, original, playlab):
     db.unlink()
     assert restore(db).backup == backups_of(db)[2]
     assert_whole(db, original)
+
+
+def test_a_value_that_changed_unnoticed_is_put_right_from_the_backup(db, original):
+    with open_store(db, write=True) as store, store.writing() as connection:
+        connection.exec_driver_sql("UPDATE events SET time_ms = 7 WHERE id = 1")
+    assert "recording of P001" in restore(db).losses[0]
+    assert_whole(db, original)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_replaced_recording_comes_back_only_if_its_backup_is_named(tmp_path, two, named):
+    with open_store(tmp_path / "lab.db", create=True) as store:
+        play(two, enrolled(two).code, until_trial=1)
+        merge(store, two)
+        play(store, "P001", until_trial=2, label=2), play(two, "P001", until_trial=2)
+        ours = recordings(store)
+        merge(store, two, MergeOptions(replace=["P001"]))
+    restore(store.path, backups_of(store.path)[0] if named else None)
+    with open_store(store.path) as store:
+        assert recordings(store) == (ours if named else recordings(two))
 
 
 def test_without_any_backup_the_store_is_rebuilt_from_itself(db, original):
