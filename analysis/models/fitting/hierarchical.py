@@ -1,6 +1,6 @@
 """Hierarchical fits: on its link's scale, each parameter is normal among the players."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ from analysis.compute.parallel import Pool
 from analysis.compute.progress import progress
 from analysis.models.data.players import MAX_PLAYERS
 from analysis.models.data.trials import Trials
+from analysis.models.fitting import diagnostics
 from analysis.models.fitting.candidates import Candidate
 from analysis.models.fitting.importance_sampling import (
     Draws,
@@ -25,17 +26,17 @@ from analysis.models.sarl.equations import Floats
 from analysis.statistics import require
 from experiment_protocols.seeds import derive
 
-THOROUGH = SamplerSettings(batch=800, rounds=8, target_ess=1200, passes=6, chains=4, sweeps=400)
+THOROUGH = SamplerSettings(batch=1024, rounds=7, target_ess=1200, passes=6, chains=4, sweeps=12_500)
 # Enough to predict, but not for intervals.
-QUICK = SamplerSettings(batch=200, rounds=6, target_ess=80, passes=4, chains=1, sweeps=50)
+QUICK = SamplerSettings(batch=128, rounds=9, target_ess=80, passes=4, chains=1, sweeps=4000)
 
 # The hyperprior of the players' variance is a scaled inverse chi-squared, around this share of `prior_sd`.
 PRIOR_SD_RATIO, _PRIOR_DF = 0.7, 3
-_MIN_SWEEPS, _MAX_SWEEPS = 2000, 100_000
-# A larger group mixes more slowly and gets more sweeps, but only up to here, so that time stays linear.
-_LARGE_GROUP = 270
+# The group's sampler tries SDs above the prior's. Its points come from a wider prior, so that it has enough
+# of them in the tails. Without that, the chains disagree wherever the data say little.
+_WIDENING = 1.4
 _KEPT_DRAWS = 1000
-_PRIOR_TOLERANCE = 0.35
+_PRIOR_TOLERANCE = 0.35  # a pass that moves the prior less than this is the last
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,27 @@ class Fit:
     means: Floats  # draw, parameter: the group's
     sds: Floats
     effective_draws: Floats  # player
+    chains: int  # the draws are those of one chain after another
 
     @property
     def predictive(self) -> Normal:
         """The predictive distribution of a new player's parameters."""
         variances = self.means.var(axis=0) + (self.sds**2).mean(axis=0)
         return Normal(self.means.mean(axis=0), np.diag(np.sqrt(variances)))
+
+    @property
+    def r_hats(self) -> Floats:
+        """By parameter, the larger R-hat of the group's mean and SD."""
+        return self._diagnostic(diagnostics.r_hat).max(axis=0)
+
+    @property
+    def group_ess(self) -> Floats:
+        """By parameter, the smaller effective sample size of the group's mean and SD."""
+        return self._diagnostic(diagnostics.bulk_ess).min(axis=0)
+
+    def _diagnostic(self, of_chains: Callable[[Floats], float]) -> Floats:
+        both = self.means.T, self.sds.T
+        return np.array([[of_chains(draws.reshape(self.chains, -1)) for draws in each] for each in both])
 
     @property
     def reliability(self) -> Floats:
@@ -76,7 +92,9 @@ def fit(
     for number in progress(range(sampler.passes), candidate.title):
         work, jobs = partial(refine, candidate, prior, sampler), list(zip(players, previous, strict=True))
         previous = draws = pool.map(work, jobs, derive(seed, "players", number), "Players")
-        found = _fit_group(candidate, draws, prior, sampler, derive(seed, "group", number))
+        # The first pass only finds the next one's prior, for which short chains are enough.
+        settings = sampler if number else sampler._replace(sweeps=sampler.sweeps // 4)
+        found = _fit_group(candidate, draws, prior, settings, derive(seed, "group", number))
         if number and _distance(prior, found.predictive) < _PRIOR_TOLERANCE:
             break
         prior = found.predictive
@@ -92,28 +110,21 @@ def _distance(old: Normal, new: Normal) -> float:
 def _fit_group(
     candidate: Candidate, draws: Sequence[Draws], prior: Normal, sampler: SamplerSettings, seed: int
 ) -> Fit:
-    log_weights, rng = [each.log_weights(prior) for each in draws], np.random.default_rng(seed)
-    sweeps = int(np.clip(sampler.sweeps * min(len(draws), _LARGE_GROUP), _MIN_SWEEPS, _MAX_SWEEPS))
-    length, hyperprior = (
-        (_KEPT_DRAWS // sampler.chains, sweeps // _KEPT_DRAWS),
-        (candidate.prior_means, candidate.prior_sds),
-    )
+    wide, rng = prior._replace(cholesky=_WIDENING * prior.cholesky), np.random.default_rng(seed)
+    log_weights = [each.log_weights(wide) for each in draws]
+    kept = _KEPT_DRAWS // sampler.chains
+    length, hyperprior = (kept, max(sampler.sweeps // kept, 1)), (candidate.prior_means, candidate.prior_sds)
     chains = []
     for chain in range(sampler.chains):
-        share, count = slice(chain, None, sampler.chains), 2 * sampler.target_ess // sampler.chains
+        share, count = slice(chain, None, sampler.chains), 2 * sampler.target_ess
         weighted = zip(draws, log_weights, strict=True)
         points = np.array([resample(each.points[share], logs[share], count) for each, logs in weighted])
-        log_prior = np.array([prior.log_density(each) for each in points])
+        log_prior = np.array([wide.log_density(each) for each in points])
         chosen, means, sds = _sample_group(points, log_prior, hyperprior, length, rng)
         chains.append((points[np.arange(len(draws)), chosen], means, sds))
     players, means, sds = map(np.concatenate, zip(*chains, strict=True))
-    return Fit(
-        candidate,
-        players,
-        means,
-        sds,
-        np.array([effective_sample_size(np.exp(logs)) for logs in log_weights]),
-    )
+    effective_draws = np.array([effective_sample_size(np.exp(each.log_weights(prior))) for each in draws])
+    return Fit(candidate, players, means, sds, effective_draws, sampler.chains)
 
 
 @kernel

@@ -3,9 +3,14 @@
 It needs no gradient and no starting guess, and a sampled likelihood only costs it some efficiency.
 """
 
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+from scipy.stats import qmc
 
 from analysis.models.data.trials import Trials
 from analysis.models.fitting.candidates import Candidate
@@ -14,6 +19,7 @@ from analysis.models.sarl.equations import Floats
 _LINK_LIMIT = 30.0  # on a link's scale; beyond it a probability would round to 0 or 1
 _TEMPERING_POWERS = 0.6 ** np.arange(16)
 _COVARIANCE_INFLATION = 1.25
+_SOBOL_BITS = 30
 
 
 class Normal(NamedTuple):
@@ -26,20 +32,39 @@ class Normal(NamedTuple):
         standard = np.einsum("ij,nj->ni", np.linalg.inv(self.cholesky), points - self.mean)
         return -0.5 * np.einsum("ni,ni->n", standard, standard) - np.log(self.cholesky.diagonal()).sum()
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        steps = np.einsum("ij,nj->ni", self.cholesky, rng.standard_normal((count, len(self.mean))))
+    def draw(self, rng: np.random.Generator, count: int, chains: int) -> Floats:
+        """Quasi-random points, which cover the distribution more evenly than random ones.
+
+        Point i belongs to chain i % chains, and each chain's points are randomised independently.
+        """
+        size = len(self.mean)
+        shifts = rng.integers(2**_SOBOL_BITS, size=(chains, size))
+        cube = ((_sobol(count // chains, size)[:, None] ^ shifts) + 0.5) / 2**_SOBOL_BITS
+        steps = np.einsum("ij,nj->ni", self.cholesky, special.ndtri(cube.reshape(-1, size)))
         return (self.mean + steps).clip(-_LINK_LIMIT, _LINK_LIMIT)
+
+
+@cache
+def _sobol(count: int, size: int) -> NDArray[np.int64]:
+    """The first points of Sobol's sequence, as whole numbers."""
+    return (qmc.Sobol(size, scramble=False).random(count) * 2**_SOBOL_BITS).astype(np.int64)
 
 
 class SamplerSettings(NamedTuple):
     """How many draws a fit takes."""
 
-    batch: int  # draws a round
+    batch: int  # draws a round: a power of 2 for each chain
     rounds: int  # at most, in each pass
     target_ess: int  # effective draws, at which a pass ends early
     passes: int  # at most; each takes its prior from the group that the last one found
     chains: int  # of the group's sampler, each on a share of the draws, so that sampling error shows
-    sweeps: int  # of all chains together, for each player
+    sweeps: int  # of each chain
+
+    def with_draws(self, target_ess: int) -> "SamplerSettings":
+        """For another number of effective draws for each player, with the other limits in proportion."""
+        factor = target_ess / self.target_ess
+        rounds, sweeps = (math.ceil(factor * limit) for limit in (self.rounds, self.sweeps))
+        return self._replace(target_ess=target_ess, rounds=max(rounds, self.rounds), sweeps=sweeps)
 
 
 class Draws(NamedTuple):
@@ -75,7 +100,7 @@ def refine(
             if effective_sample_size(np.exp(log_weights)) >= sampler.target_ess:
                 break
             proposal = _fit_proposal(draws.points, log_weights)
-        points = proposal.draw(rng, sampler.batch)
+        points = proposal.draw(rng, sampler.batch, sampler.chains)
         likelihoods = candidate.likelihoods(points, trials, int(rng.integers(2**53)))
         draws = _add_batch(draws, proposal, points, np.log(likelihoods).sum(axis=1))
     return draws

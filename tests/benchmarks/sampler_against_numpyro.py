@@ -1,0 +1,116 @@
+"""The hierarchical sampler beside NumPyro's NUTS, on simulated players. Takes some minutes.
+
+NumPyro is not a dependency. Install it, and run `python -m tests.benchmarks.sampler_against_numpyro`.
+The likelihoods here are written apart from the product's, so they check those too.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax.nn import log_sigmoid, sigmoid
+
+from analysis.compute.parallel import Pool
+from analysis.models.fitting import diagnostics
+from analysis.models.fitting.hierarchical import fit
+from analysis.models.fitting.recovery import CANDIDATES, simulate_players
+from experiment_protocols.protocol.loading import load_protocol
+
+PLAYERS, CHAINS = 40, 4
+BOUND, MAX_LOOKS = np.log(4), 40
+COOPERATING = np.array([0, 1, 0, 1])  # by zone: T, R, P, S
+
+
+def learning(p, players):
+    """[game, player, zone] before each game: w, Δw and Pop(Y), and then the payoffs."""
+    payoffs, moves, others = (
+        np.stack([getattr(each, name) for each in players], axis=1)
+        for name in ("payoffs", "moves", "opponent_moves")
+    )
+    occurred = np.eye(4)[np.array([[1, 3], [0, 2]])[moves, others]]
+
+    def game(state, seen):
+        (weights, changes, belief), (paid, outcome, cooperated) = state, seen
+        step = p["alpha"][:, None] * (paid - weights) * outcome
+        belief += p["beta"] * (cooperated - belief)
+        return (weights + step, jnp.where(outcome, jnp.abs(step), changes), belief), state
+
+    start = p["start_weight"][:, None] * np.ones(4), jnp.zeros((PLAYERS, 4)), jnp.full(PLAYERS, 0.5)
+    weights, changes, belief = jax.lax.scan(game, start, (payoffs, occurred, 1.0 - others))[1]
+    return weights, changes, jnp.stack([belief, belief, 1 - belief, 1 - belief], -1), payoffs
+
+
+def model_2005(p, players):
+    weights, _, expected, payoffs = learning(p, players)
+    sign = np.stack([1.0 - 2 * each.moves for each in players], axis=1)
+    gap = (weights * expected * payoffs) @ (2 * COOPERATING - 1)
+    return log_sigmoid(sign * p["k"] * gap)[players[0].scored].sum()
+
+
+def sarl_with_looks(p, players):
+    games = [
+        (game, player, 1.0 - 2 * each.moves[game], zones)
+        for player, each in enumerate(players)
+        for game, zones in enumerate(np.split(each.zones, each.look_counts.cumsum()[:-1]))
+        if each.scored[game]
+    ]
+    games.sort(key=lambda each: -len(each[3]))  # so that those still looking are always the first
+    game, player, sign = (np.array([each[column] for each in games]) for column in range(3))
+    weights, changes, expected, payoffs = (each[game, player] for each in learning(p, players))
+    k, noise, epsilon, a_bu = (p[name][player] for name in ("k", "noise", "epsilon", "a_bu"))
+    salience, zone_values = weights + a_bu[:, None] * changes, weights * expected * payoffs
+    values, total = (weights * expected) @ np.eye(2)[COOPERATING], 0.0  # V(D), V(C)
+    for depth in range(len(games[0][3]) + 1):
+        zone = np.array([each[3][depth] for each in games if len(each[3]) > depth], int)
+        now, n, rows = len(values), len(zone), np.arange(len(zone))
+        evidence = k[:now] * (values[:, 1] - values[:, 0]) / noise[:now]
+        bound = BOUND * (depth < MAX_LOOKS) / noise[:now]
+        total += log_sigmoid(sign[n:now] * evidence[n:] - bound[n:]).sum()
+        evidence, bound = evidence[:n], bound[:n]
+        undecided = log_sigmoid(bound - evidence) + log_sigmoid(bound + evidence)
+        total += (undecided + jnp.log1p(-jnp.exp(-2 * bound))).sum()
+        total += jnp.log(salience[rows, zone] / salience[:n].sum(axis=1)).sum()
+        rate = epsilon[:n, None] * np.eye(2)[COOPERATING[zone]]
+        values = values[:n] + rate * (zone_values[rows, zone][:, None] - values[:n])
+    return total
+
+
+def nuts(candidate, log_likelihood, players):
+    def model():
+        mean = numpyro.sample("mean", dist.Normal(candidate.prior_means, candidate.prior_sds))
+        precision = numpyro.sample("precision", dist.Gamma(1.5, 1.5 * (0.7 * candidate.prior_sds) ** 2))
+        standard = numpyro.sample("standard", dist.Normal().expand((PLAYERS, len(candidate.free))))
+        sd = numpyro.deterministic("sd", precision**-0.5)
+        points = numpyro.deterministic("points", mean + sd * standard)
+        links = {"logit": sigmoid, "log": jnp.exp}
+        p = {free.name: links[free.link](points[:, j]) for j, free in enumerate(candidate.free)}
+        numpyro.factor("trials", log_likelihood(p, players))
+
+    kernel = numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_median)
+    run = numpyro.infer.MCMC(kernel, num_warmup=400, num_samples=600, num_chains=CHAINS, progress_bar=False)
+    run.run(jax.random.key(1))
+    return [np.asarray(run.get_samples()[name]) for name in ("mean", "sd", "points")]
+
+
+def main():
+    numpyro.enable_x64()
+    for name, log_likelihood in (("2005", model_2005), ("sarl", sarl_with_looks)):
+        _, players = simulate_players(name, load_protocol("dilemma").dilemma, PLAYERS, seed=11)
+        ours = fit(CANDIDATES[name][0], players, Pool(), 1)
+        theirs = nuts(ours.candidate, log_likelihood, players)
+        r_hat = max(diagnostics.r_hat(each.reshape(CHAINS, -1)) for each in np.hstack(theirs[:2]).T)
+        print(f"{ours.candidate.title}: largest R-hat {ours.r_hats.max():.3f}, and of NUTS {r_hat:.3f}")
+        own = ours.means, ours.sds, ours.players
+        for level, a, b in zip(("group means", "group SDs", "individuals"), own, theirs, strict=True):
+            shift = np.abs(np.median(a, axis=0) - np.median(b, axis=0)) / b.std(axis=0)
+            ratio = np.divide(*(np.ptp(np.quantile(each, [0.025, 0.975], axis=0), axis=0) for each in (a, b)))
+            print(
+                f"  {level}: medians differ by {shift.mean():.2f} posterior SD, at most {shift.max():.2f};",
+                f"95% intervals are {ratio.mean():.2f} times as wide, {ratio.min():.2f} to {ratio.max():.2f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
