@@ -16,10 +16,10 @@ TINY_MAP = """\
 """
 
 
-def tiny_protocol_file(folder):
+def tiny_protocol_file(folder, time_limit_s=30):
     (folder / "tiny.txt").write_text(TINY_MAP, encoding="utf-8")
-    text = 'tasks = ["platformer"]\n[platformer]\nmap = "tiny.txt"\ntime_limit_s = 30\nplay = ["OG", "RG"]\n'
-    (folder / "tiny.toml").write_text(text, encoding="utf-8")
+    text = 'tasks = ["platformer"]\n[platformer]\nmap = "tiny.txt"\nplay = ["OG", "RG"]\n'
+    (folder / "tiny.toml").write_text(f"{text}time_limit_s = {time_limit_s}\n", encoding="utf-8")
     return folder / "tiny.toml"
 
 

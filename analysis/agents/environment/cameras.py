@@ -1,5 +1,6 @@
 """What agents observe. A camera turns states into observations, so stored states can be seen again."""
 
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -36,24 +37,9 @@ class Pixels:
     """
 
     def __init__(self, level: Level, version: Version, size: int | None, shrink: int) -> None:
-        scene = scene_of(level, version)
-        grey = scene.background @ _LUMA
-        if size:
-            radius, offsets = size * shrink // 2, shrink
-            grey = np.pad(grey, margin := radius + poses.SPRITE_SIZE)
-        else:
-            radius, margin, offsets = 0, 0, 1
-        self._backgrounds = _downsample(grey, shrink, offsets).round().astype(np.uint8)
+        self._backgrounds, self._sprites, self._geometry = _grey_art(level, version, size, shrink)
         self._shape = (size, size) if size else self._backgrounds.shape[2:]
         self.space = Box(0, 255, self._shape, np.uint8)
-        art = scene.sprites[:, : np.flatnonzero(scene.sprites[..., 3].any(axis=(0, 2)))[-1] + 1]
-        cover = art[..., 3].astype(np.float32)
-        layers = np.stack([cover, art[..., :3] @ _LUMA * (cover / 255)], axis=1)
-        sprites = np.moveaxis(_downsample(layers, shrink, shrink), (0, 1), (1, 2))
-        self._sprites = np.ascontiguousarray(sprites.round(), np.uint8)
-        self._sprites[:, :, :, TRANSPARENCY] = 255 - self._sprites[:, :, :, TRANSPARENCY]
-        enemies = np.pad(scene.enemies, ((0, 0), (0, 1)))
-        self._geometry = np.vstack([scene.placement, [shrink, radius, margin], enemies])
 
     def observe(self, games: np.ndarray) -> np.ndarray:
         pictures = np.empty((len(games), *self._shape), np.uint8)
@@ -99,6 +85,23 @@ class State:
 
     def observe(self, games: np.ndarray) -> np.ndarray:
         return games[:, :STATE_FIELDS].copy()
+
+
+@lru_cache(maxsize=4)  # a training makes many environments that look the same
+def _grey_art(level: Level, version: Version, size: int | None, shrink: int) -> tuple[np.ndarray, ...]:
+    """The backgrounds, sprites and geometry that `draw` takes."""
+    scene = scene_of(level, version)
+    radius = size * shrink // 2 if size else 0
+    margin, offsets = (radius + poses.SPRITE_SIZE, shrink) if size else (0, 1)
+    backgrounds = _downsample(np.pad(scene.background @ _LUMA, margin), shrink, offsets)
+    art = scene.sprites[:, : np.flatnonzero(scene.sprites[..., 3].any(axis=(0, 2)))[-1] + 1]
+    cover = art[..., 3].astype(np.float32)
+    layers = np.stack([cover, art[..., :3] @ _LUMA * (cover / 255)], axis=1)
+    shrunk = np.moveaxis(_downsample(layers, shrink, shrink), (0, 1), (1, 2))
+    sprites = np.ascontiguousarray(shrunk.round(), np.uint8)
+    sprites[:, :, :, TRANSPARENCY] = 255 - sprites[:, :, :, TRANSPARENCY]
+    geometry = np.vstack([scene.placement, [shrink, radius, margin], np.pad(scene.enemies, ((0, 0), (0, 1)))])
+    return backgrounds.round().astype(np.uint8), sprites, geometry
 
 
 def _downsample(images: np.ndarray, shrink: int, offsets: int) -> np.ndarray:

@@ -38,6 +38,15 @@ class Evaluation(NamedTuple):
     tutor: Network | None = None  # a clone as the target network, frozen until the learner is faster
 
 
+class _UpdateRule(NamedTuple):
+    """What JAX compiles into the update. Learners that agree in it share the compiled code."""
+
+    learning_rate: float
+    discount: float
+    has_tutor: bool
+    target_is_clone: bool
+
+
 def double_q_target(
     batch: Batch, online_next: jax.Array, target_next: jax.Array, discount: float
 ) -> jax.Array:
@@ -56,8 +65,6 @@ class Ddqn:
         self._tutor = tutor = evaluation.tutor if evaluation else None
         self._steps_per_round = max(UPDATES_PER_ROUND * scale.update_period // env.num_envs, 1) * env.num_envs
         self.rounds = -(-scale.steps // self._steps_per_round)
-        self._optimiser = optax.adam(scale.learning_rate)
-        self._update = jax.jit(self._updates, static_argnames="target_is_clone")
         env.reset(seed=seed)
         # Checkpoints store these by position, in the alphabetical order of the keys.
         self.state: dict[str, Any] = {
@@ -65,7 +72,7 @@ class Ddqn:
             "target": tutor or agent["network"],
             "fastest": agent["network"],
             "fastest_seconds": np.inf,
-            "optimiser": self._optimiser.init(agent["network"]),
+            "optimiser": optax.adam(scale.learning_rate).init(agent["network"]),
             "games": env.save(),
             "stacks": initial_stacks(env.save(), scale.frames),
             "memory": Batch(
@@ -85,7 +92,7 @@ class Ddqn:
 
     def advance(self, done: int, rng: np.random.Generator) -> None:
         """One round of steps and updates, after `done` earlier rounds."""
-        state, scale = self.state, self._scale
+        state, scale, has_tutor = self.state, self._scale, bool(self._tutor)
         if state is not self._synced_state:  # it came from a checkpoint
             self._env.restore(state["games"])
             self._synced_state = state
@@ -93,12 +100,14 @@ class Ddqn:
         for _ in range(self._steps_per_round // self._env.num_envs):
             self._step(float(epsilon), rng)
         if state["sample_count"] >= min(LEARNING_STARTS, scale.steps // 10):
-            state["online"], state["optimiser"] = self._update(
+            state["online"], state["optimiser"] = _update(
                 (state["online"], state["optimiser"]),
                 state["target"],
                 self._frozen.get("features", {}),
                 self._sample_batches(rng),
-                target_is_clone=bool(self._tutor and not state["promotions"]),
+                _UpdateRule(
+                    scale.learning_rate, scale.discount, has_tutor, has_tutor and not state["promotions"]
+                ),
             )
         if (done + 1) * self._steps_per_round % scale.target_period < self._steps_per_round:
             self._update_target()
@@ -137,31 +146,32 @@ class Ddqn:
         elif seconds < state["target_seconds"]:
             state.update(target=state["online"], target_seconds=seconds, promotions=state["promotions"] + 1)
 
-    def _updates(
-        self,
-        learner: Any,
-        target: Network,
-        features: dict[str, Network],
-        batches: Batch,
-        target_is_clone: bool,
-    ) -> Any:
-        def target_values(inputs: jax.Array) -> jax.Array:
-            outputs = forward(target, inputs)
-            return jax.nn.softmax(outputs) if target_is_clone else outputs
 
-        def update(learner: Any, batch: Batch) -> tuple[Any, None]:
-            online, opt_state = learner
-            gradient = jax.grad(self._loss)(online, target_values, partial(features_of, features), batch)
-            changes, opt_state = self._optimiser.update(gradient, opt_state)
-            return (optax.apply_updates(online, changes), opt_state), None
+@partial(jax.jit, static_argnames="rule")
+def _update(
+    learner: Any, target: Network, features: dict[str, Network], batches: Batch, rule: _UpdateRule
+) -> Any:
+    """The online network and the optimiser's state, after one update on each batch."""
 
-        return jax.lax.scan(update, learner, batches)[0]
+    def target_values(inputs: jax.Array) -> jax.Array:
+        outputs = forward(target, inputs)
+        return jax.nn.softmax(outputs) if rule.target_is_clone else outputs
 
-    def _loss(self, online: Network, target_values: Callable, inputs_of: Callable, batch: Batch) -> jax.Array:
-        before, after = inputs_of(batch.frames[:, :-1]), inputs_of(batch.frames[:, 1:])
+    def loss(online: Network, batch: Batch) -> jax.Array:
+        before, after = (
+            features_of(features, batch.frames[:, :-1]),
+            features_of(features, batch.frames[:, 1:]),
+        )
         values = forward(online, before)
-        taken = double_q_target(batch, forward(online, after), target_values(after), self._scale.discount)
+        taken = double_q_target(batch, forward(online, after), target_values(after), rule.discount)
         # A tutor's outputs are probabilities, not returns, so they teach only through the actions not taken.
-        others = target_values(before) if self._tutor else values
+        others = target_values(before) if rule.has_tutor else values
         wanted = jnp.where(jax.nn.one_hot(batch.choices, values.shape[1], dtype=bool), taken[:, None], others)
         return optax.huber_loss(values, jax.lax.stop_gradient(wanted)).sum(axis=1).mean()
+
+    def one_update(learner: Any, batch: Batch) -> tuple[Any, None]:
+        online, opt_state = learner
+        changes, opt_state = optax.adam(rule.learning_rate).update(jax.grad(loss)(online, batch), opt_state)
+        return (optax.apply_updates(online, changes), opt_state), None
+
+    return jax.lax.scan(one_update, learner, batches)[0]

@@ -1,5 +1,6 @@
 """Supervised learning of actions from examples. It trains the clone and distils the explorer."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -27,12 +28,9 @@ class Imitation:
     ) -> None:
         self._examples, self._camera, self._shuffle = examples, camera, shuffle
         self.rounds = -(-updates // UPDATES_PER_ROUND)
-        schedule = optax.cosine_onecycle_schedule(self.rounds * UPDATES_PER_ROUND, PEAK_LEARNING_RATE, 0.1)
-        self._optimiser = optax.adam(schedule)
-        self._update = jax.jit(lambda learner, batches: jax.lax.scan(self._one_update, learner, batches)[0])
         inputs = examples.stacks.shape[1], *camera.space.shape
         network = new_network(inputs, ACTIONS, np.random.default_rng(seed))
-        self.state: dict[str, Any] = {"network": network, "optimiser": self._optimiser.init(network)}
+        self.state: dict[str, Any] = {"network": network, "optimiser": _optimiser(self.rounds).init(network)}
 
     @property
     def network(self) -> Network:
@@ -45,15 +43,26 @@ class Imitation:
         if self._shuffle:
             shuffle_patches(frames.reshape(-1, *frames.shape[2:]), int(rng.integers(2**32)))
         learner = jax.block_until_ready((state["network"], state["optimiser"]))  # or batches would pile up
-        state["network"], state["optimiser"] = self._update(learner, (frames, probabilities[places]))
+        state["network"], state["optimiser"] = _update(learner, (frames, probabilities[places]), self.rounds)
 
-    def _one_update(self, learner: Any, batch: tuple[jax.Array, jax.Array]) -> tuple[Any, None]:
-        (network, opt_state), (frames, probabilities) = learner, batch
-        gradient = jax.grad(
-            lambda net: optax.softmax_cross_entropy(forward(net, frames), probabilities).mean()
-        )(network)
-        changes, opt_state = self._optimiser.update(gradient, opt_state)
+
+def _optimiser(rounds: int) -> optax.GradientTransformation:
+    return optax.adam(optax.cosine_onecycle_schedule(rounds * UPDATES_PER_ROUND, PEAK_LEARNING_RATE, 0.1))
+
+
+@partial(jax.jit, static_argnames="rounds")
+def _update(learner: Any, batches: tuple[jax.Array, jax.Array], rounds: int) -> Any:
+    """The network and the optimiser's state, after one update on each batch."""
+
+    def loss(network: Network, frames: jax.Array, probabilities: jax.Array) -> jax.Array:
+        return optax.softmax_cross_entropy(forward(network, frames), probabilities).mean()
+
+    def one_update(learner: Any, batch: tuple[jax.Array, jax.Array]) -> tuple[Any, None]:
+        network, opt_state = learner
+        changes, opt_state = _optimiser(rounds).update(jax.grad(loss)(network, *batch), opt_state)
         return (optax.apply_updates(network, changes), opt_state), None
+
+    return jax.lax.scan(one_update, learner, batches)[0]
 
 
 @kernel

@@ -91,14 +91,14 @@ def test_the_memory_never_joins_two_games_and_takes_no_timeout_for_an_ending(tmp
 
 
 def test_ddqn_learns_to_walk_to_the_princess(tmp_path):
-    training = new_training(tmp_path, mini_game_steps=6000, test_runs=20, target_period=200)
-    env = training.job.make_env(20, level="princess", time_limit_s=8, sticky=0.25)
+    training = new_training(tmp_path, mini_game_steps=4000, test_runs=16, target_period=200)
+    env = training.job.make_env(16, level="princess", time_limit_s=8, sticky=0.25)
     assert not play(training.new_agent("princess"), env, 2, 1).won.any()
     assert recipes.learn_mini_game(training, "princess")[1] >= 0.8
 
 
 def test_the_thesis_scale_learns_that_a_pit_kills(tmp_path):
-    training = new_training(tmp_path, "thesis", steps=160)
+    training = new_training(tmp_path, "thesis", steps=160, batch=1)
     learner = new_learner(training, level="pit")
     falling = np.repeat(learner.state["stacks"][:, :1], 5, axis=1)
     falling[:, :, physics.X] += np.arange(46, 51)

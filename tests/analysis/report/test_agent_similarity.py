@@ -1,14 +1,16 @@
-import subprocess
+import runpy
 import sys
 
 import numpy as np
 import pytest
 
+from analysis.report import agent_similarity
 from analysis.report.agent_similarity import GameSummaries, report_sections, similarity
 from analysis.report.blocks import Notice, ResultTable
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.study import Study
+from app.cli.main import main
 from experiment_protocols.tasks.platformer.scripted import log_of_buttons, play_scripted
 from participants_db.enrolment.enrol import Enrolment
 from participants_db.store import open_store
@@ -64,11 +66,15 @@ def test_agents_are_compared_only_with_people_who_played_the_same_game(store):
     assert report_sections(Study(store, ["simulated"])) == []
 
 
-def test_the_report_has_the_comparison_without_the_extra(store, tmp_path):
-    script = (
-        "import sys; from app.cli.main import main;"
-        "sys.exit(main(sys.argv[1:]) or bool({'jax', 'optax', 'gymnasium'} & set(sys.modules)))"
-    )
+def test_the_report_has_the_comparison_without_the_extra(store, tmp_path, monkeypatch):
+    def loaded():
+        return [name for name in sys.modules if name.startswith(("gymnasium", "analysis.agents"))]
+
+    # The import rules keep JAX inside analysis.agents.
+    for name in loaded():
+        monkeypatch.delitem(sys.modules, name)
+    runpy.run_path(agent_similarity.__file__)
     words = ["report", "--db", store.path, "--include", "model,simulated", "--out", tmp_path / "r.html"]
-    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    assert main(list(map(str, words))) == 0
     assert "Agents and people in OG" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert not loaded()

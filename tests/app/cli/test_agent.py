@@ -58,7 +58,7 @@ def test_one_command_trains_an_agent_that_reaches_the_princess_and_films_it(expl
 
 
 def test_a_clone_trained_on_a_cluster_finishes_and_says_that_its_teachers_were_simulated(lab, capsys):
-    with loopback_cluster(workers=1) as cluster:
+    with loopback_cluster(workers=1, processes=False) as cluster:
         words = "--seeds", 1, "--scheduler", cluster.scheduler_address, "--length", 0.08, "--out", lab
         assert playlab("agent", "sweep", "clone", *words, *options(lab)) == 0
     assert "games of simulated participants" in " ".join(capsys.readouterr().out.split())
@@ -71,12 +71,13 @@ def test_every_other_recipe_runs_through_a_sweep(lab, tmp_path, monkeypatch, cap
 
     assert tuple(recipes.RECIPES) == agent.RECIPES
     monkeypatch.setitem(
-        scales.SCALES, "default", scales.SCALES["default"].model_copy(update={"test_runs": 2})
+        scales.SCALES, "default", scales.SCALES["default"].model_copy(update={"test_runs": 16})
     )
     monkeypatch.setattr(recipes, "LEARNED_SHARE", 0)
     others = [name for name in agent.RECIPES if name not in ("clone", "explorer")]
     words = "--seeds", 1, "--cores", 1, "--length", 0.002, "--out", tmp_path
-    assert playlab("agent", "sweep", *others, *words, *options(lab)) == 0
+    protocol = tiny_protocol_file(tmp_path, time_limit_s=5)  # untrained agents play their tests to the end
+    assert playlab("agent", "sweep", *others, *words, "--protocol", protocol, "--db", lab / "lab.db") == 0
     printed = capsys.readouterr().out
     assert all(f"\n{name}-OG " in printed for name in others)
     assert result(tmp_path / "mini-games-OG-1")["notes"][0].endswith("joined.")
@@ -106,7 +107,8 @@ def test_evaluated_games_verify_export_and_stand_beside_peoples(lab, explorer, t
 )
 def test_a_mistake_is_named_and_costs_no_agent(lab, explorer, words, message, capsys):
     before = (explorer / "agent.npz").read_bytes()
-    assert playlab("agent", "train", *options(lab), *words, "--out", explorer) == 1
+    usual = options(lab)[2:] if "--protocol" in words else options(lab)
+    assert playlab("agent", "train", *usual, *words, "--out", explorer) == 1
     assert message in capsys.readouterr().err
     assert (explorer / "agent.npz").read_bytes() == before
 
