@@ -49,31 +49,29 @@ def model_2005(p, players):
 
 
 def sarl_with_looks(p, players):
-    games = [
-        (game, player, 1.0 - 2 * each.moves[game], zones)
-        for player, each in enumerate(players)
-        for game, zones in enumerate(np.split(each.zones, each.look_counts.cumsum()[:-1]))
-        if each.scored[game]
-    ]
-    games.sort(key=lambda each: -len(each[3]))  # so that those still looking are always the first
-    game, player, sign = (np.array([each[column] for each in games]) for column in range(3))
+    checks, earlier = [], []  # each check of the decision rule, and each look that came before one
+    for player, each in enumerate(players):
+        for game, zones in enumerate(np.split(each.zones, each.look_counts.cumsum()[:-1])):
+            for depth, zone in enumerate([*zones, -1] * int(each.scored[game])):
+                sides = COOPERATING[zones[:depth]]
+                earlier += [(len(checks), zones[n], (sides[n + 1 :] == sides[n]).sum()) for n in range(depth)]
+                checks.append((game, player, depth, sides.sum(), zone, 1 - 2 * each.moves[game]))
+    game, player, depth, looks_at_c, zone, sign = np.array(checks).T
+    check, seen, age = np.array(earlier).T
     weights, changes, expected, payoffs = (each[game, player] for each in learning(p, players))
     k, noise, epsilon, a_bu = (p[name][player] for name in ("k", "noise", "epsilon", "a_bu"))
-    salience, zone_values = weights + a_bu[:, None] * changes, weights * expected * payoffs
-    values, total = (weights * expected) @ np.eye(2)[COOPERATING], 0.0  # V(D), V(C)
-    for depth in range(len(games[0][3]) + 1):
-        zone = np.array([each[3][depth] for each in games if len(each[3]) > depth], int)
-        now, n, rows = len(values), len(zone), np.arange(len(zone))
-        evidence = k[:now] * (values[:, 1] - values[:, 0]) / noise[:now]
-        bound = BOUND * (depth < MAX_LOOKS) / noise[:now]
-        total += log_sigmoid(sign[n:now] * evidence[n:] - bound[n:]).sum()
-        evidence, bound = evidence[:n], bound[:n]
-        undecided = log_sigmoid(bound - evidence) + log_sigmoid(bound + evidence)
-        total += (undecided + jnp.log1p(-jnp.exp(-2 * bound))).sum()
-        total += jnp.log(salience[rows, zone] / salience[:n].sum(axis=1)).sum()
-        rate = epsilon[:n, None] * np.eye(2)[COOPERATING[zone]]
-        values = values[:n] + rate * (zone_values[rows, zone][:, None] - values[:n])
-    return total
+    # Equation 6 in closed form: each later look at the same move shrinks a term by 1 - epsilon.
+    shrink, toward_c = jnp.log1p(-epsilon), 2 * COOPERATING - 1
+    looks = np.where(COOPERATING, looks_at_c[:, None], (depth - looks_at_c)[:, None])
+    gap = (weights * expected * jnp.exp(shrink[:, None] * looks)) @ toward_c
+    terms = (toward_c * epsilon[:, None] * weights * expected * payoffs)[check, seen]
+    evidence = k * gap.at[check].add(terms * jnp.exp(shrink[check] * age)) / noise
+    bound, salience = BOUND / noise, weights + a_bu[:, None] * changes
+    undecided = (
+        log_sigmoid(bound - evidence) + log_sigmoid(bound + evidence) + jnp.log1p(-jnp.exp(-2 * bound))
+    )
+    looked = undecided + jnp.log(salience[np.arange(len(zone)), zone] / salience.sum(axis=1))
+    return jnp.where(zone < 0, log_sigmoid(sign * evidence - bound * (depth < MAX_LOOKS)), looked).sum()
 
 
 def nuts(candidate, log_likelihood, players):
@@ -88,7 +86,14 @@ def nuts(candidate, log_likelihood, players):
         numpyro.factor("trials", log_likelihood(p, players))
 
     kernel = numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_median)
-    run = numpyro.infer.MCMC(kernel, num_warmup=400, num_samples=600, num_chains=CHAINS, progress_bar=False)
+    run = numpyro.infer.MCMC(
+        kernel,
+        num_warmup=400,
+        num_samples=600,
+        num_chains=CHAINS,
+        progress_bar=False,
+        chain_method="sequential",
+    )
     run.run(jax.random.key(1))
     return [np.asarray(run.get_samples()[name]) for name in ("mean", "sd", "points")]
 

@@ -1,143 +1,178 @@
 """A table of choices that a user brings: a row a decision."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.models.data.decisions import LEVEL, DecisionGroup, natural_order, split_decisions
 from analysis.models.data.players import MAX_PLAYERS, Group, Player
 from analysis.models.data.trials import NO_GAZE, Trials
 from analysis.models.sarl.equations import Floats
-from analysis.report.cohorts import PEOPLE
 from analysis.statistics import apa
 from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.cells import Table
+from experiment_protocols.files.cells import InputTable
 from experiment_protocols.files.tables import read_table
 from experiment_protocols.files.text import too_large
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 from experiment_protocols.tasks.dilemma.settings import MAX_GAMES
 from participants_db.enrolment.enrol import CODE_PREFIXES
 
-_PAYOFFS = [
-    (f"payoff_{name[0]}", name[0].upper(), name) for name in ("temptation", "reward", "punishment", "sucker")
-]
 _REQUIRED = [
     ("participant", "subject", "participant_id", "subject_id", "player", "id"),
     ("choice", "move", "action"),
     ("opponent_choice", "other_choice", "partner_choice", "opponent_move", "other_move"),
-    *_PAYOFFS,
 ]
-_ORDER = [("supergame", "match"), ("trial", "period", "round")]
+_PAYOFFS = {
+    f"payoff_{name[0]}": (name[0].upper(), name) for name in ("temptation", "reward", "punishment", "sucker")
+}
+_FLAGS = ("training", "excluded")
 _EXPORTED = ("dilemma_settings", "kind", "status")
-_MOVES = dict.fromkeys(("c", "cooperate", "cooperation", "coop"), COOPERATE) | dict.fromkeys(
-    ("d", "defect", "defection"), DEFECT
+_OPTIONAL = (("supergame", "match"), "game", ("trial", "period", "round"), *_FLAGS, *_EXPORTED)
+_MOVES = dict.fromkeys(("c", "cooperate", "cooperation", "coop"), "C") | dict.fromkeys(
+    ("d", "defect", "defection"), "D"
 )
 _PAYOFF_RANGE = 0.01, 100_000  # of T
+_PERSON = [LEVEL, "participant"]  # a code may be used again in another level
 
 
 def read_choices(path: Path) -> list[Group]:
     """One group, unless Playlab exported the table with several kinds of record or settings in it."""
-    table = read_table(path, _REQUIRED, [*_ORDER, "training", *_EXPORTED])
+    table = read_table(path, [*_REQUIRED, *((name, *more) for name, more in _PAYOFFS.items())], _OPTIONAL)
     if table.distinct_count("participant") > MAX_PLAYERS:
         raise too_large(path, f"{MAX_PLAYERS:,} participants")
-    places = np.column_stack([_numbers_or_zero(table, names[0]) for names in _ORDER])
-    payoffs, moves, opponent_moves = (
-        _payoffs(table),
-        _moves(table, "choice"),
-        _moves(table, "opponent_choice"),
-    )
-    scored = _scored(table)
-    codes = table.text("participant", allow_missing=False)
-    rows_by_player = defaultdict(list)
-    for row, code in enumerate(codes):
-        rows_by_player[code_key(code)].append(row)
-
-    settings, kinds, statuses = (
-        table.text(name) if name in table else [""] * len(table) for name in _EXPORTED
-    )
-    members, with_gaps, excluded = defaultdict(list), defaultdict(list), defaultdict(list)
-    for found in rows_by_player.values():
-        code, rows = codes[found[0]], _in_order(table, places, np.array(found))
-        key = _kind_of(code, kinds[found[0]]), settings[found[0]]
-        if statuses[found[0]] == "excluded":
-            excluded[key].append(code)
-            continue
-        new_partner = np.r_[True, np.diff(places[rows, 0]) != 0]
-        if (np.diff(places[rows, 1])[~new_partner[1:]] > 1).any():
-            with_gaps[key].append(code)
-        no_gaze = np.full(len(rows), NO_GAZE), np.empty(0, np.int8)
-        trials = Trials(payoffs[rows], moves[rows], opponent_moves[rows], new_partner, scored[rows], *no_gaze)
-        if trials.scored.any():
-            members[key].append(Player(code, trials))
-    if not members:
-        raise PlaylabError(f"{path} holds no decision outside training by anyone who counts. Check the file.")
-    several_settings = len({name for _, name in members}) > 1
+    payoffs = _payoffs(table)
     return [
-        _group(key, players, several_settings, len(with_gaps[key]), len(excluded[key]))
-        for key, players in members.items()
+        Group(group.noun, _players(group.rows, payoffs), group.simulated, group.label, notices=group.notices)
+        for group in _groups(table)
     ]
 
 
-def _group(
-    key: tuple[str, str], players: list[Player], several_settings: bool, with_gaps: int, excluded: int
-) -> Group:
-    kind, settings = key
-    noun = PEOPLE.get(kind, "model run")
-    label = [f"{noun}s"] * (kind != "participant") + [f"settings {settings}"] * several_settings
-    gaps = f"The trials of {apa.count(with_gaps, noun)} have gaps. The models read the rest as unbroken."
-    players.sort(key=lambda player: (len(player.code), code_key(player.code)))
-    notices = (gaps,) * (with_gaps > 0) + (f"Left out as excluded: {apa.count(excluded, noun)}.",) * (
-        excluded > 0
+def read_decisions(path: Path, by: str | None = None) -> list[DecisionGroup]:
+    """The moves alone, so that the table needs no payoffs. `by` names a column that splits the groups."""
+    return _groups(read_table(path, [*_REQUIRED, *([by] if by else [])], _OPTIONAL), by)
+
+
+def _groups(table: InputTable, by: str | None = None) -> list[DecisionGroup]:
+    """Each group's rows are in the order played, and their index is their row in the table."""
+    rows = _columns(table, by)
+    for row in np.flatnonzero(rows.groupby(_PERSON).cumcount() == MAX_GAMES)[:1]:
+        raise table.error(row, f"a participant may have {MAX_GAMES:,} games. Check the codes.")
+    rows["supergame"], remarks = _supergames(table, rows)
+    keys = [*_PERSON, "supergame", "period"]
+    rows = rows.sort_values(keys, kind="stable")
+    for place in np.flatnonzero(rows.duplicated(keys))[:1]:
+        raise table.error(
+            rows.index[place],
+            f"this participant has the same trial on line {table.lines[rows.index[place - 1]]}. Remove one, "
+            "give each person a code of their own, or number the partners in a column `supergame`.",
+        )
+    groups = split_decisions(rows)
+    if not groups:
+        raise PlaylabError(f"{table.path} holds no decision outside training by anyone who is not excluded.")
+    groups = [
+        group._replace(notices=(*group.notices, *(_gaps(group) if "trial" in table else ())))
+        for group in groups
+    ]
+    groups[0] = groups[0]._replace(notices=(*table.left_out, *remarks, *groups[0].notices))
+    return groups
+
+
+def _columns(table: InputTable, by: str | None) -> pd.DataFrame:
+    codes, spellings = table.text("participant", allow_missing=False), dict[str, str]()
+    first_spelling = {code: spellings.setdefault(code_key(code), code) for code in dict.fromkeys(codes)}
+    rows = pd.DataFrame({"participant": [first_spelling[code] for code in codes]})
+    rows[LEVEL] = table.text(by, allow_missing=False) if by else ""
+    rows["period"] = table.numbers("trial", allow_missing=False) if "trial" in table else rows.index
+    for name in ("choice", "opponent_choice"):
+        rows[name] = _moves(table, name)
+    for name in _FLAGS:
+        rows[name] = _flags(table, name)
+    for name in _EXPORTED:
+        rows[name] = table.text(name) if name in table else ""
+    by_prefix = rows["participant"].map({code: _kind_of(code) for code in spellings.values()})
+    rows["kind"] = rows["kind"].where(rows["kind"].isin(list(CODE_PREFIXES)), by_prefix)
+    return rows
+
+
+def _supergames(table: InputTable, rows: pd.DataFrame) -> tuple[NDArray, list[str]]:
+    """Each row's supergame, and a remark on the column `game`.
+
+    stratEst's `game` is the supergame. In other tables it numbers the rounds, or names a payoff matrix.
+    """
+    if "supergame" in table and table.distinct_count("supergame"):
+        unused = ["The column game is not used, because another one gives the supergame."]
+        return table.numbers("supergame", allow_missing=False), unused * ("game" in table)
+    if "game" not in table:
+        return np.zeros(len(rows)), []
+    used = ["The column game is read as the supergame, so each of its values is a new partner."]
+    if rows.duplicated([*_PERSON, "period"]).any():
+        return table.numbers("game", allow_missing=False), used
+    played = rows.assign(game=table.text("game", allow_missing=False)).sort_values([*_PERSON, "period"])
+    labels = played[[*_PERSON, "game"]]
+    starts = (labels != labels.shift()).any(axis=1)
+    if starts.all():
+        reason = "each of its values is a single round"
+    elif labels[starts].duplicated().any():
+        reason = "its values come back after others"
+    else:
+        return starts.cumsum().sort_index().to_numpy(), used
+    return np.zeros(len(rows)), [
+        f"The column game is not used, because {reason}. If it does number the partners, name it supergame."
+    ]
+
+
+def _gaps(group: DecisionGroup) -> list[str]:
+    steps = group.rows.groupby(["participant", "supergame"])["period"].diff()
+    people = group.rows["participant"][steps > 1].nunique()
+    gaps = f"The trials of {apa.count(people, group.noun)} have gaps. The models read the rest as unbroken."
+    return [gaps] * (people > 0)
+
+
+def _players(rows: pd.DataFrame, payoffs: Floats) -> list[Player]:
+    moves, opponent_moves = (
+        np.where(rows[name] == "C", COOPERATE, DEFECT).astype(np.int8)
+        for name in ("choice", "opponent_choice")
     )
-    return Group(noun, players, kind in ("simulated", "model"), ", ".join(label), notices=notices)
+    supergames, scored, payoffs = (
+        rows["supergame"].to_numpy(),
+        ~rows["training"].to_numpy(),
+        payoffs[rows.index],
+    )
+    players = []
+    for code, own in rows.groupby("participant").indices.items():
+        new_partner = np.r_[True, np.diff(supergames[own]) != 0]
+        no_gaze = np.full(len(own), NO_GAZE), np.empty(0, np.int8)
+        trials = Trials(payoffs[own], moves[own], opponent_moves[own], new_partner, scored[own], *no_gaze)
+        players.append(Player(str(code), trials))
+    return sorted(players, key=lambda player: natural_order(player.code))
 
 
-def _kind_of(code: str, stated: str) -> str:
-    if stated in CODE_PREFIXES:
-        return stated
+def _kind_of(code: str) -> str:
     kinds = (kind for kind, prefix in CODE_PREFIXES.items() if re.fullmatch(rf"{prefix}[\d-]+", code))
     return next(kinds, "participant")
 
 
-def _in_order(table: Table, places: Floats, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    """By supergame and trial where the table has them, and otherwise as written."""
-    if len(rows) > MAX_GAMES:
-        raise table.error(rows[MAX_GAMES], f"a participant may have {MAX_GAMES:,} games. Check the codes.")
-    rows = rows[np.lexsort((places[rows, 1], places[rows, 0]))]
-    if "trial" in table:
-        for repeat in np.flatnonzero((np.diff(places[rows], axis=0) == 0).all(axis=1))[:1]:
-            raise table.error(
-                rows[repeat + 1],
-                f"this participant has the same trial on line {table.lines[rows[repeat]]}. Remove one, give "
-                "each person a code of their own, or number the partners in a column `supergame`.",
-            )
-    return rows
+def _flags(table: InputTable, column: str) -> NDArray[np.bool_]:
+    values = table.numbers(column, allow_missing=False) if column in table else np.zeros(len(table))
+    for row in np.flatnonzero((values != 0) & (values != 1))[:1]:
+        raise table.error(row, f"{column} is {values[row]:g}. Write 1 for yes, or 0 for no.")
+    return values == 1
 
 
-def _numbers_or_zero(table: Table, column: str) -> Floats:
-    return table.numbers(column, allow_missing=False) if column in table else np.zeros(len(table))
-
-
-def _scored(table: Table) -> NDArray[np.bool_]:
-    training = _numbers_or_zero(table, "training")
-    for row in np.flatnonzero((training != 0) & (training != 1))[:1]:
-        raise table.error(row, f"training is {training[row]:g}. Write 1 for a training game, or else 0.")
-    return training == 0
-
-
-def _moves(table: Table, column: str) -> NDArray[np.int8]:
+def _moves(table: InputTable, column: str) -> list[str]:
     cells = table.text(column, allow_missing=False)
     for row, cell in enumerate(cells):
         if cell.lower() not in _MOVES:
             raise table.error(row, f"{column} is {cell[:40]!r}. Write C for cooperation, or D for defection.")
-    return np.array([_MOVES[cell.lower()] for cell in cells], np.int8)
+    return [_MOVES[cell.lower()] for cell in cells]
 
 
-def _payoffs(table: Table) -> Floats:
-    payoffs = np.column_stack([table.numbers(names[0], allow_missing=False) for names in _PAYOFFS])
+def _payoffs(table: InputTable) -> Floats:
+    payoffs = np.column_stack([table.numbers(name, allow_missing=False) for name in _PAYOFFS])
     for row in np.flatnonzero((np.diff(payoffs) >= 0).any(axis=1))[:1]:
         raise table.error(row, "the payoffs must fall in the order T > R > P > S. Check their columns.")
     for row in np.flatnonzero(payoffs[:, -1] < 0)[:1]:

@@ -41,14 +41,14 @@ _PRIOR_TOLERANCE = 0.35  # a pass that moves the prior less than this is the las
 
 @dataclass(frozen=True)
 class Fit:
-    """Draws from the posterior, on the links' scales."""
+    """Draws from the posterior, on the links' scales, one chain after another."""
 
     candidate: Candidate
     players: Floats  # draw, player, parameter
     means: Floats  # draw, parameter: the group's
     sds: Floats
     effective_draws: Floats  # player
-    chains: int  # the draws are those of one chain after another
+    sampler: SamplerSettings
 
     @property
     def predictive(self) -> Normal:
@@ -68,7 +68,9 @@ class Fit:
 
     def _diagnostic(self, of_chains: Callable[[Floats], float]) -> Floats:
         both = self.means.T, self.sds.T
-        return np.array([[of_chains(draws.reshape(self.chains, -1)) for draws in each] for each in both])
+        return np.array(
+            [[of_chains(draws.reshape(self.sampler.chains, -1)) for draws in each] for each in both]
+        )
 
     @property
     def reliability(self) -> Floats:
@@ -124,7 +126,7 @@ def _fit_group(
         chains.append((points[np.arange(len(draws)), chosen], means, sds))
     players, means, sds = map(np.concatenate, zip(*chains, strict=True))
     effective_draws = np.array([effective_sample_size(np.exp(each.log_weights(prior))) for each in draws])
-    return Fit(candidate, players, means, sds, effective_draws, sampler.chains)
+    return Fit(candidate, players, means, sds, effective_draws, sampler)
 
 
 @kernel

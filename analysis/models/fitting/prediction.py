@@ -10,6 +10,7 @@ from analysis.compute.parallel import Pool
 from analysis.compute.progress import progress
 from analysis.models.data.players import Group
 from analysis.models.data.trials import Trials
+from analysis.models.fitting import strategies
 from analysis.models.fitting.candidates import ALTERNATIVES, SARL, SARL_WITH_LOOKS, Candidate
 from analysis.models.fitting.hierarchical import QUICK, fit
 from analysis.models.sarl.equations import Floats
@@ -24,7 +25,8 @@ _EVERY_NTH_DRAW = 5
 class Prediction(NamedTuple):
     """One model's predictions of the held-out choices."""
 
-    candidate: Candidate
+    title: str
+    parameter_count: int
     likelihoods: list[Floats]  # by player and held-out game, the probability of the move that was made
 
     @property
@@ -47,6 +49,7 @@ def compare_predictions(group: Group, pool: Pool, seed: int) -> list[Prediction]
         predict(candidate, players, pool, derive(seed, candidate.title))
         for candidate in progress(candidates, "Comparing")
     ]
+    predictions.append(predict_by_strategies(players))
     return sorted(predictions, key=lambda prediction: prediction.losses.mean())
 
 
@@ -62,7 +65,31 @@ def predict(candidate: Candidate, players: Sequence[Trials], pool: Pool, seed: i
         )
     ]
     likelihoods = pool.map(partial(_mean_likelihoods, fitted.candidate), jobs, seed, "Predicting")
-    return Prediction(fitted.candidate, likelihoods)
+    return Prediction(candidate.title, len(fitted.candidate.free), likelihoods)
+
+
+def predict_by_strategies(players: Sequence[Trials]) -> Prediction:
+    """The strategy mixture, fitted to the earlier games. Those also give each player's likely strategy."""
+    earlier, held_out = [], []
+    for trials in players:
+        wrong = strategies.deviations(trials.moves, trials.opponent_moves, trials.new_partner)
+        start = _first_held_out(trials)
+        earlier.append(wrong[:start][trials.scored[:start]])
+        held_out.append(wrong[start:][trials.scored[start:]])
+    errors, counts = np.array([each.sum(axis=0) for each in earlier], float), np.array([*map(len, earlier)])
+    fitted, _ = strategies.fit_mixture(errors, counts)
+    # An estimate of 0 would rule a held-out choice out. Add-one smoothing stands in for the others' priors.
+    smoothed = strategies.Mixture(
+        (fitted.shares * len(players) + 1) / (len(players) + len(strategies.STRATEGIES)),
+        (fitted.trembles * counts.sum() + 1) / (counts.sum() + 2),
+    )
+    [tremble], [posteriors] = smoothed.trembles, strategies.posteriors(errors, smoothed)
+    likelihoods = [
+        np.where(wrong, tremble, 1 - tremble) @ own for wrong, own in zip(held_out, posteriors.T, strict=True)
+    ]
+    share, name = max(zip(fitted.shares[0], strategies.STRATEGIES, strict=True))
+    majority = f" ({share:.0%} {strategies.STRATEGIES[name].description.lower()})" if share > 0.51 else ""
+    return Prediction(f"Strategy mixture{majority}", len(strategies.STRATEGIES), likelihoods)
 
 
 def _first_held_out(trials: Trials) -> int:

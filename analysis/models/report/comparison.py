@@ -89,12 +89,12 @@ def describe_predictions(section: Section, group: Group, options: ComparisonOpti
             f"{apa.count(len(best.likelihoods), group.noun)}.",
             "Every model was fitted to the earlier games, with individual parameters around those of the",
             "group. It then predicted each held-out choice from the payoffs and the moves before it.",
-            f"Best by log loss: {best.candidate.title}.",
+            f"Best by log loss: {best.title}.",
         )
         rows = (
             [
-                each.candidate.title,
-                len(each.candidate.free),
+                each.title,
+                each.parameter_count,
                 apa.number(each.losses.mean(), 3),
                 f"{each.accuracies.mean():.1%}",
                 *gap,
@@ -104,7 +104,8 @@ def describe_predictions(section: Section, group: Group, options: ComparisonOpti
         note = (
             f"Means over {group.noun}s. Log loss is in nats a choice: lower is better, and a coin toss "
             f"scores {np.log(2):.3f}. The gap to the best model has a paired t test, with p adjusted by "
-            "Holm's method."
+            "Holm's method. The parameters of the strategy mixture are the group's, and the others are each "
+            f"{group.noun}'s."
         )
         header = ["Model", "Parameters", "Log loss", "Correct", "Gap", "95% CI", "p"]
         section.table("Held-out prediction", header, rows, note)

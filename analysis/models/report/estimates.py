@@ -15,6 +15,7 @@ from analysis.report.blocks import Section
 from analysis.statistics import apa
 
 MIN_EFFECTIVE_DRAWS = 100
+MAX_R_HAT = 1.05
 MIN_FOR_RELIABILITY = 5
 _QUANTILES = 0.5, 0.025, 0.975
 _NORMAL_95 = 1.96
@@ -47,18 +48,38 @@ def fit_section(group: Group, fit: Fit) -> Section:
             _interval(*free.from_link(np.median(means) + np.array([-1, 1]) * _NORMAL_95 * np.median(sds))),
             apa.bounded(reliability if enough else None),
             _yes_or_no(reliability) if enough else apa.ABSENT,
+            apa.number(r_hat, 2),
+            apa.number(ess, 0),
         ]
-        for free, means, sds, reliability in zip(
-            fit.candidate.free, fit.means.T, fit.sds.T, fit.reliability, strict=True
+        for free, means, sds, reliability, r_hat, ess in zip(
+            fit.candidate.free,
+            fit.means.T,
+            fit.sds.T,
+            fit.reliability,
+            fit.r_hats,
+            fit.group_ess,
+            strict=True,
         )
     ]
     note = (
         "The group's typical value has a 95% credible interval. Expected r is the correlation to expect "
         f"between individual estimates and true values, and needs {MIN_FOR_RELIABILITY} of them. Below "
-        f"{IDENTIFIED_FROM} they cannot be told apart, though the group's value may still be well known."
+        f"{IDENTIFIED_FROM} they cannot be told apart, though the group's value may still be well known. "
+        f"R-hat, over {fit.sampler.chains} chains, and the effective sample size (ESS) are the worse of "
+        "those for the group's mean and SD."
     )
-    header = ["Parameter", "Group", "95% CrI", "95% of individuals", "Expected r", "Identified"]
+    header = [
+        "Parameter",
+        "Group",
+        "95% CrI",
+        "95% of individuals",
+        "Expected r",
+        "Identified",
+        "R-hat",
+        "ESS",
+    ]
     section.table("The group's parameters", header, rows, note)
+    _convergence_notice(section, fit)
     rough = [
         player.code
         for player, draws in zip(group.players, fit.effective_draws, strict=True)
@@ -70,6 +91,16 @@ def fit_section(group: Group, fit: Fit) -> Section:
             "effective draws."
         )
     return section
+
+
+def _convergence_notice(section: Section, fit: Fit) -> None:
+    poor = (fit.r_hats > MAX_R_HAT) | (fit.group_ess < MIN_EFFECTIVE_DRAWS)
+    if names := [free.name for free, bad in zip(fit.candidate.free, poor, strict=True) if bad]:
+        section.notice(
+            f"In {fit.candidate.title}, the group's estimates of {apa.listing(names)} have not converged: "
+            f"R-hat is above {MAX_R_HAT}, or the effective sample size is below {MIN_EFFECTIVE_DRAWS}. "
+            f"Before you report them, run this again with --draws {4 * fit.sampler.target_ess}."
+        )
 
 
 def describe_individuals(section: Section, group: Group, fit: Fit) -> None:
@@ -87,12 +118,13 @@ def describe_individuals(section: Section, group: Group, fit: Fit) -> None:
 
 def estimate_rows(group: Group, fit: Fit) -> Iterator[dict[str, Any]]:
     """A row for each parameter of the group, and then of each player."""
-    levels = [("group", None, fit.means, None)] + [
-        ("individual", player.code, fit.players[:, row], round(fit.effective_draws[row]))
+    unrated = [None] * len(fit.candidate.free)
+    levels: list[tuple] = [("group", None, fit.means, fit.group_ess, fit.r_hats.round(3))] + [
+        ("individual", player.code, fit.players[:, row], [fit.effective_draws[row]] * len(unrated), unrated)
         for row, player in enumerate(group.players)
     ]
-    for level, code, draws, effective in levels:
-        for free, column in zip(fit.candidate.free, draws.T, strict=True):
+    for level, code, draws, sizes, r_hats in levels:
+        for free, column, effective, r_hat in zip(fit.candidate.free, draws.T, sizes, r_hats, strict=True):
             estimate, low, high = (float(f"{value:.5g}") for value in _quantiles(free, column))
             yield {
                 "group": group.label or f"{group.noun}s",
@@ -103,7 +135,8 @@ def estimate_rows(group: Group, fit: Fit) -> Iterator[dict[str, Any]]:
                 "estimate": estimate,
                 "low_95": low,
                 "high_95": high,
-                "effective_draws": effective,
+                "effective_draws": round(effective),
+                "r_hat": r_hat,
             }
 
 

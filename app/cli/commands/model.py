@@ -1,5 +1,8 @@
 import argparse
+import json
 import math
+import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +12,10 @@ from app.cli.workers import add_workers
 from experiment_protocols.errors import PlaylabError
 
 if TYPE_CHECKING:
+    from analysis.compute.parallel import Pool
+    from analysis.models.data.decisions import DecisionGroup
+    from analysis.models.data.players import Group
+    from analysis.models.fitting.hierarchical import Fit
     from analysis.models.sarl.parameters import Model
     from analysis.models.store.read_study import Groups
     from analysis.report.blocks import Section
@@ -16,6 +23,8 @@ if TYPE_CHECKING:
 
 SIMULATED = ("sarl", "sarl-extended", "2005")
 FITTED = ("sarl", "2005")
+MAX_DRAWS = 100_000
+_NOBODY = "Nobody in {store} has played the dilemma beyond its training games."
 
 
 def register(commands: Commands) -> None:
@@ -63,6 +72,13 @@ def register(commands: Commands) -> None:
         "--participants", type=whole_number(10, 1000), default=200, metavar="N", help="default: 200"
     )
 
+    strategies_parser = add_command(
+        group, "strategies", strategies, "Estimate the shares of six strategies, such as tit-for-tat"
+    )
+    strategies_parser.add_argument("--by", metavar="COL", help="estimate apart for each value of this column")
+    strategies_parser.add_argument("--json", action="store_true", help="print the estimates as JSON")
+    _add_seed(strategies_parser)
+
     for parser in (simulate_parser, compare_parser, sweep_parser):
         parser.add_argument(
             "--set",
@@ -75,6 +91,13 @@ def register(commands: Commands) -> None:
     for parser in (simulate_parser, sweep_parser, recover_parser):
         options.add_protocol(parser, default="full")
     for parser in (fit_parser, compare_parser):
+        parser.add_argument(
+            "--draws",
+            type=whole_number(200, MAX_DRAWS),
+            metavar="N",
+            help="effective draws for each participant (default: 1200); more give a lower R-hat",
+        )
+    for parser in (fit_parser, compare_parser, strategies_parser):
         source = parser.add_mutually_exclusive_group()
         source.add_argument(
             "--table", type=Path, metavar="FILE", help="a table of choices, instead of a store"
@@ -105,7 +128,6 @@ def simulate(args: argparse.Namespace) -> None:
 
 def fit(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models.fitting import hierarchical
     from analysis.models.report import estimates, output
 
     _check_csv(args)
@@ -114,8 +136,7 @@ def fit(args: argparse.Namespace) -> None:
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
         people, runs = _groups(args)
         for group in people + runs:
-            candidate = estimates.candidate_for(args.model, group, args.choices_only)
-            fitted = hierarchical.fit(candidate, group.trials, pool, args.seed)
+            fitted = _fit(args, group, pool, args.choices_only)
             sections.append(estimates.fit_section(group, fitted))
             rows += estimates.estimate_rows(group, fitted)
             if not args.out:
@@ -127,7 +148,6 @@ def fit(args: argparse.Namespace) -> None:
 
 def compare(args: argparse.Namespace) -> None:
     from analysis.compute.parallel import open_pool
-    from analysis.models.fitting import hierarchical
     from analysis.models.report import comparison, estimates
 
     model = _model(args)
@@ -144,11 +164,27 @@ def compare(args: argparse.Namespace) -> None:
             for group, its_section in zip(runs, sections, strict=True):
                 comparison.describe_predictions(its_section, group, compare_options)
         for group in people or runs:
-            fitted = hierarchical.fit(
-                estimates.candidate_for(args.model, group), group.trials, pool, args.seed
-            )
-            sections.append(estimates.fit_section(group, fitted))
+            # The comparison above has shown the notices.
+            sections.append(estimates.fit_section(replace(group, notices=()), _fit(args, group, pool)))
     _show(args, "Model comparison", sections)
+
+
+def strategies(args: argparse.Namespace) -> None:
+    from analysis.models.fitting.strategies import estimate_strategies
+    from analysis.models.report.output import as_text
+    from analysis.models.report.strategies import cautions, strategies_section
+
+    results = [(group, estimate_strategies(group.rows, seed=args.seed)) for group in _decisions(args)]
+    if not args.json:
+        print(as_text([strategies_section(*result) for result in results]))
+        return
+    by_label = {}
+    for group, estimate in results:
+        label = group.label or "all"
+        by_label[label] = asdict(estimate) | {"simulated": group.simulated}
+        for notice in (*group.notices, *(f"{label}: {each}" for each in cautions(estimate, group.noun))):
+            print(notice, file=sys.stderr)
+    print(json.dumps(by_label, indent=1, allow_nan=False))
 
 
 def sweep(args: argparse.Namespace) -> None:
@@ -185,6 +221,10 @@ def _add_model(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
     parser.add_argument(
         "model", nargs="?", type=str.lower, choices=names, default="sarl", help="default: sarl"
     )
+    _add_seed(parser)
+
+
+def _add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=seed_number, default=1, metavar="S", help="default: 1")
 
 
@@ -238,8 +278,33 @@ def _groups(args: argparse.Namespace) -> "Groups":
         study.require_sessions()
         groups = read_groups(study)
     if not any(groups):
-        raise PlaylabError(f"Nobody in {study.store} has played the dilemma beyond its training games.")
+        raise PlaylabError(_NOBODY.format(store=study.store))
     return groups
+
+
+def _decisions(args: argparse.Namespace) -> "list[DecisionGroup]":
+    if args.table:
+        from analysis.models.data import choice_table
+
+        return choice_table.read_decisions(args.table, args.by)
+
+    from analysis.models.store.read_decisions import read_decisions
+    from analysis.study import open_study
+
+    with open_study(args.db, args.include) as study:
+        study.require_sessions()
+        if groups := read_decisions(study, args.by):
+            return groups
+    raise PlaylabError(_NOBODY.format(store=study.store))
+
+
+def _fit(args: argparse.Namespace, group: "Group", pool: "Pool", choices_only: bool = False) -> "Fit":
+    from analysis.models.fitting import hierarchical
+    from analysis.models.report.estimates import candidate_for
+
+    sampler = hierarchical.THOROUGH.with_draws(args.draws) if args.draws else hierarchical.THOROUGH
+    candidate = candidate_for(args.model, group, choices_only)
+    return hierarchical.fit(candidate, group.trials, pool, args.seed, sampler)
 
 
 def _check_csv(args: argparse.Namespace) -> None:

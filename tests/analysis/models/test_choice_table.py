@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from analysis.models.data.choice_table import read_choices
+from analysis.models.data.choice_table import read_choices, read_decisions
 from analysis.models.report.behaviour import cooperation_by_index
 from experiment_protocols.errors import PlaylabError
 from tests.support.shared import public_data
@@ -35,7 +35,7 @@ def read(tmp_path, *lines):
 )
 def test_a_table_reads_the_same_however_it_is_saved(tmp_path, lines):
     [group] = read(tmp_path, *lines)
-    assert [player.code for player in group.players] == ["7", "12"] and not group.notices
+    assert [player.code for player in group.players] == ["7", "12"]
     trials = group.trials[0]
     assert (trials.moves.tolist(), trials.opponent_moves.tolist()) == ([0, 1, 1], [1, 1, 0])
     assert trials.new_partner.tolist() == [True, False, True]
@@ -77,7 +77,59 @@ def test_an_export_keeps_kinds_apart_and_the_excluded_out(tmp_path):
         ("pilot participant", ["C"]),
         ("simulated participant", ["SIM001"]),
     ]
-    assert groups[0].notices == ("Left out as excluded: 1 participant.",)
+    assert groups[0].notices == ("Left out as excluded: 1 participant (B).",)
+
+
+def test_what_is_left_out_is_named(tmp_path):
+    rows = [f"{row},0,x" for row in ROWS] + ["7,10,2,C,C,5,4,1,0,1,x", "13,1,1,C,C,5,4,1,0,1,x"]
+    [group] = read(tmp_path, "Study 2", f"{HEADER},excluded,mood", *rows)
+    said = " ".join(group.notices)
+    assert all(
+        part in said for part in ("header: line 1", "not used: mood", "2 decisions", "participant (13)")
+    )
+    assert group.trials[0].scored.tolist() == [True, True, True, False] and len(group.players) == 2
+    assert read(tmp_path, HEADER, *ROWS)[0].notices == ()
+
+
+@pytest.mark.parametrize(
+    ("games", "periods", "starts", "remark"),
+    [
+        ("1122", "1212", "1010", "read as the supergame"),
+        ("1122", "1234", "1010", "read as the supergame"),
+        ("bbaa", None, "1010", "read as the supergame"),
+        ("1234", "1111", "1111", "read as the supergame"),
+        ("1234", None, "1000", "each of its values is a single round"),
+        ("3142", "1234", "1000", "each of its values is a single round"),
+        ("aaba", "1234", "1000", "come back"),
+    ],
+)
+def test_a_game_column_marks_supergames_only_where_it_can(tmp_path, games, periods, starts, remark):
+    header = "id,choice,other.choice,T,R,P,S,game" + ",period" * bool(periods)
+    cells = map(",".join, zip(games, periods, strict=True)) if periods else games
+    rows = [f"1,{move},d,5,3,1,0,{cell}" for move, cell in zip("cddd", cells, strict=True)]
+    [group] = read(tmp_path, header, *(rows[::-1] if periods else rows))
+    assert group.trials[0].new_partner.tolist() == [start == "1" for start in starts]
+    assert group.trials[0].moves.tolist() == [0, 1, 1, 1] and remark in group.notices[0]
+
+
+@pytest.mark.parametrize(("corner", "separator"), [('"",', ","), ("", " "), ("", "\t")])
+def test_stratests_data_as_r_writes_it(tmp_path, corner, separator):
+    lines = [
+        corner + '"treatment","id","game","period","choice","other.choice","input"',
+        '"1","D5",1,1,1,"c","d",NA',
+        '"2","D5",1,1,2,"d","d","cd"',
+        '"3","D75",1,1,1,"d","c",NA',
+    ]
+    (tmp_path / "r.txt").write_text("\n".join(lines).replace(",", separator), encoding="utf-8")
+    first, second = read_decisions(tmp_path / "r.txt", "treatment")
+    assert (first.label, "".join(first.rows.choice), second.label, len(second.rows)) == ("D5", "CD", "D75", 1)
+    assert "Columns not used: row.names, input." in first.notices
+
+
+def test_a_split_within_a_supergame_is_refused(tmp_path):
+    read(tmp_path, HEADER, *ROWS)
+    with pytest.raises(PlaylabError, match="changes within a supergame of participant 7"):
+        read_decisions(tmp_path / "choices.csv", "choice")
 
 
 def test_a_missing_column_is_named(tmp_path):

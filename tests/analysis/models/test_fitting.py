@@ -10,7 +10,7 @@ from analysis.models.data.trials import NO_GAZE, Trials
 from analysis.models.fitting import likelihood
 from analysis.models.fitting.candidates import ALTERNATIVES, MODEL_2005, SARL, SARL_WITH_LOOKS
 from analysis.models.fitting.hierarchical import PRIOR_SD_RATIO, QUICK, THOROUGH, fit
-from analysis.models.fitting.prediction import compare_predictions, predict
+from analysis.models.fitting.prediction import compare_predictions, predict, predict_by_strategies
 from analysis.models.fitting.recovery import Recovery, simulate_players
 from analysis.models.sarl.compiled import as_records
 from analysis.models.sarl.parameters import MODELS
@@ -114,9 +114,7 @@ def test_one_players_posterior_matches_numerical_integration():
 
 def test_looks_identify_what_the_docs_say_with_honest_intervals():
     truth, players = simulate_players("sarl", STUDY, 40, seed=4)
-    recovery = Recovery(
-        truth, fit(SARL_WITH_LOOKS, players, Pool(), 1, THOROUGH._replace(target_ess=400, batch=400))
-    )
+    recovery = Recovery(truth, fit(SARL_WITH_LOOKS, players, Pool(), 1, THOROUGH.with_draws(400)))
     r = {free.name: r for free, r in zip(recovery.fit.candidate.free, recovery.correlations, strict=True)}
     assert min(r["beta"], r["k"], r["noise"]) >= 0.8 > r["a_bu"]
     assert 0.9 <= recovery.coverage.mean() <= 0.99
@@ -132,7 +130,11 @@ def test_the_priors_follow_the_unit_of_the_payoffs():
     assert first == approx(second, rel=1e-3)
 
 
-@pytest.mark.parametrize("candidate", [SARL_WITH_LOOKS, SARL, *ALTERNATIVES], ids=lambda each: each.title)
+@pytest.mark.parametrize(
+    "candidate",
+    [SARL_WITH_LOOKS, SARL, *ALTERNATIVES, None],
+    ids=lambda each: each.title if each else "Mixture",
+)
 def test_nothing_held_out_reaches_the_fit_or_an_earlier_prediction(candidate):
     players = [trials.first(40) for trials in simulate(NOISY, STUDY, run_seeds(1, 3)).trials]
     start, later = 34, np.arange(40) >= 34  # the last 6 of 20 analysed games
@@ -148,15 +150,16 @@ def test_nothing_held_out_reaches_the_fit_or_an_earlier_prediction(candidate):
         )
 
     before, after = (
-        predict(candidate, each, Pool(), 1).likelihoods for each in (players, list(map(rewritten, players)))
+        (predict(candidate, each, Pool(), 1) if candidate else predict_by_strategies(each)).likelihoods
+        for each in (players, list(map(rewritten, players)))
     )
     assert np.shape(before) == (3, 6)
     assert np.array(before)[:, 0] == approx(1 - np.array(after)[:, 0], abs=1e-12)
 
 
 def test_the_model_that_played_predicts_best():
-    group = simulate(NOISY.changed({"noise": 0.2}), STUDY, run_seeds(1, 15))
-    titles = [prediction.candidate.title for prediction in compare_predictions(group, Pool(), 1)]
+    group = simulate(NOISY.changed({"noise": 0.2}), STUDY, run_seeds(1, 10))
+    titles = [prediction.title for prediction in compare_predictions(group, Pool(), 1)]
     assert {*titles[:2]} == {SARL_WITH_LOOKS.title, SARL.title}
 
 

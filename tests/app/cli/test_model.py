@@ -1,14 +1,20 @@
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
 from analysis.models.data.choice_table import read_choices
+from analysis.models.fitting import hierarchical, likelihood
 from analysis.models.fitting.recovery import CANDIDATES
 from analysis.models.report.output import as_text
 from analysis.models.sarl.parameters import MODELS
+from analysis.models.simulation import engine
 from analysis.models.simulation.runs import run_seeds, simulate
 from analysis.models.store.read_study import read_groups, report_sections
+from analysis.models.warm_up import compile_kernels
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import open_study
 from app.cli.commands import model as command
@@ -17,6 +23,7 @@ from experiment_protocols.protocol.loading import load_protocol
 from participants_db.store import open_store
 from tests.support.awkward_store import shared_store
 from tests.support.cluster import loopback_cluster
+from tests.support.shared import public_data
 
 DILEMMA = load_protocol("dilemma")
 
@@ -105,14 +112,18 @@ def test_a_fit_finds_the_parameters_of_stored_runs(playlab, tmp_path):
     assert group.estimate.tolist() == approx(list(truth.values()), rel=0.3)
     assert ((group.low_95 < pd.Series(truth)) & (pd.Series(truth) < group.high_95)).sum() >= 4
     assert rows.participant.nunique() == 10
+    assert group.r_hat.between(0.99, 1.05).all() and (group.effective_draws > 100).all()
 
 
 def test_one_command_fits_and_compares_on_a_store(playlab, people, tmp_path):
-    said = playlab("model", "compare", "--db", people, "--include", "simulated", "--out", tmp_path / "c.html")
+    source = "--db", people, "--include", "simulated"
+    said = playlab("model", "compare", *source, "--draws", 200, "--out", tmp_path / "c.html")
     for expected in (
         "F(1, 33)",
         "Looks by zone (simulated gaze)",
         "120 choices",
+        "R-hat ESS",
+        "Strategy mixture",
         "Fit of SARL (choices and looks)",
     ):
         assert expected in said
@@ -143,6 +154,46 @@ def test_a_code_that_looks_like_a_formula_stays_text(playlab, tmp_path):
     assert "because nobody has 4 analysed games" in playlab("model", "compare", "--table", tmp_path / "t.csv")
 
 
+def test_strategy_shares_match_stratest_in_all_six_treatments(playlab):
+    table = public_data("dilemma/dal_bo_frechette_2011.csv")
+    found = json.loads(playlab("model", "strategies", "--table", table, "--by", "treatment", "--json"))
+    expected = json.loads(public_data("dilemma/expected_strategies.json").read_text(encoding="utf-8"))
+    assert list(found) == list(expected)
+    for treatment, theirs in expected.items():
+        assert found[treatment]["shares"] == approx(theirs["shares"], abs=2e-4)
+        assert found[treatment]["tremble"] == approx(theirs["tremble"], abs=1e-4)
+
+
+def test_a_game_column_shows_tit_for_tat(playlab):
+    said = playlab("model", "compare", "2005", "--table", public_data("failing/game_column.csv"))
+    best_two = r"--- Strategy mixture \(100% tit-for-tat\) 6 [\d.]+ 100.0% Noisy tit-for-tat 2 [\d.]+ 100.0%"
+    assert re.search(best_two, said)
+    assert said.count("game is read as the supergame") == 1
+
+
+def test_strategies_of_a_store_are_those_of_its_export(playlab, people, tmp_path):
+    source = "--db", people, "--include", "simulated"
+    playlab("export", *source, "--out", tmp_path / "out")
+    stored = playlab("model", "strategies", *source, "--json")
+    assert stored == playlab("model", "strategies", "--table", tmp_path / "out/dilemma_trials.csv", "--json")
+    assert json.loads(stored)["simulated participants"]["decisions"] == 5 * 80
+    said = playlab("model", "strategies", *source, "--by", "status")
+    assert "Strategies: finished" in said and "5 simulated participants" in said
+    assert "changes within a supergame" in playlab("model", "strategies", *source, "--by", "ci", status=1)
+    assert "no column 'mood'" in playlab("model", "strategies", *source, "--by", "mood", status=1)
+
+
+def test_the_warm_up_compiles_all_that_the_commands_use(playlab, people, tmp_path):
+    kernels = engine._play, likelihood.trial_likelihoods, hierarchical._sample_group
+    compile_kernels()
+    assert all(kernel.signatures for kernel in kernels)
+    (tmp_path / "t.csv").write_text("id,choice,other_choice,T,R,P,S\n1,C,D,5,3,1,0\n", encoding="utf-8")
+    playlab("model", "fit", "2005", "--table", tmp_path / "t.csv")
+    playlab("model", "fit", "2005", "--db", people, "--include", "simulated", "--draws", 200)
+    playlab("model", "sweep", "--runs", 2)
+    assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]
+
+
 def test_recovery_names_what_it_cannot_identify(playlab):
     said = playlab("model", "recover", "2005", "--participants", 20)
     assert "20 simulated players" in said and "% yes" in said and "% no" in said
@@ -151,7 +202,7 @@ def test_recovery_names_what_it_cannot_identify(playlab):
 def test_a_cluster_gives_the_same_sweep_and_fit_as_local_cores(playlab, people, tmp_path):
     jobs = [
         ("sweep", "--vary", "epsilon=0.1,0.3", "--runs", 120),
-        ("fit", "--db", people, "--include", "simulated"),
+        ("fit", "--db", people, "--include", "simulated", "--draws", 200),
     ]
     with loopback_cluster(workers=2) as cluster:
         for job in jobs:
