@@ -1,1 +1,1 @@
-"""From the store to tables, reports and models."""
+"""What is derived from stored sessions, and sessions without a person. Nothing here needs a display."""

@@ -7,7 +7,8 @@ with open_study("lab.db") as study:
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,12 +17,14 @@ import pyarrow as pa
 
 from analysis.compute.progress import progress
 from analysis.tables.catalogue import codebook, tables_of
-from analysis.tables.definition import Piece, TableDefinition, as_floats
-from analysis.tables.fingerprints import settings_in_use
+from analysis.tables.definition import Piece, Scope, TableDefinition, as_floats
 from analysis.tables.participants import KINDS
 from analysis.tables.session_data import SessionData
+from analysis.task import analyses_for
 from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.protocol.fingerprints import settings_in_use
+from participants_db.erasure.jobs import postpone_erasure
 from participants_db.records import Gaze, Record, read_gaze, read_record
 from participants_db.sessions import Session, list_sessions
 from participants_db.store import Store, open_store
@@ -29,12 +32,17 @@ from participants_db.store import Store, open_store
 if TYPE_CHECKING:
     import pandas as pd
 
-    from experiment_protocols.tasks.platformer.replay import Replay
-
 
 def open_study(db: str | Path | None = None, include: str | Iterable[str] = ()) -> "Study":
     """Opens a store read-only. `include` adds "pilot", "simulated" or "model" records to the participants."""
     return Study(open_store(db), include)
+
+
+@contextmanager
+def study_being_written(db: str | Path | None, include: Iterable[str], job: str) -> Iterator["Study"]:
+    """For a job that writes people's data to files. Nobody can be erased until it ends."""
+    with open_store(db) as store, postpone_erasure(store, job):
+        yield Study(store, include)
 
 
 class Study:
@@ -45,11 +53,10 @@ class Study:
         named = include.replace(",", " ").split() if isinstance(include, str) else include
         self.kinds = {"participant", *named}
         for kind in self.kinds - set(KINDS):
-            raise PlaylabError(f"{kind!r} is no kind of record. Include any of {', '.join(KINDS)}.")
+            raise PlaylabError(f"{kind!r} is not a kind of record. Include any of {', '.join(KINDS)}.")
         self.sessions: list[Session] = list_sessions(store, self.kinds)
-        self.definitions: dict[str, TableDefinition] = {
-            table.name: table for table in tables_of(self.sessions)
-        }
+        self.scope = Scope(store, self.sessions)
+        self.definitions: dict[str, TableDefinition] = {table.name: table for table in tables_of(self.scope)}
         self._data = {code_key(session.code): SessionData(store, session) for session in self.sessions}
 
     def __enter__(self) -> Self:
@@ -71,7 +78,7 @@ class Study:
         pieces: dict[str, list[Piece]] = {name: [] for name in names or self.definitions}
         for data in progress(self._data.values(), "Reading"):
             for name, found in pieces.items():
-                found.append(self.definitions[name].piece(data))
+                found += self.definitions[name].pieces(data)
             data.forget_gaze()
         return {name: data_frame(self.definitions[name].assemble(found)) for name, found in pieces.items()}
 
@@ -81,8 +88,8 @@ class Study:
 
     @cached_property
     def settings(self) -> dict[str, dict[str, Any]]:
-        """For "dilemma", "platformer" and "questionnaire": the settings behind each fingerprint."""
-        return settings_in_use(self.sessions)
+        """For each task, the settings behind each fingerprint."""
+        return settings_in_use(self.scope.protocols, analyses_for(self.scope.protocols))
 
     def record(self, code: str) -> Record:
         """A session's raw evidence; `.session.protocol` is the protocol that it ran under."""
@@ -92,10 +99,13 @@ class Study:
         """One session's source and samples, with the tracker's own clock and uncalibrated positions."""
         return read_gaze(self.store, self.data(code).session)
 
-    def replays(self, code: str) -> dict[str, "Replay"]:
-        """A session's platformer games by version; `.path` has the player's x and y at every tick."""
-        data = self.data(code)
-        return {game.game: data.replay(game) for game in data.games}
+    def replays(self, code: str) -> dict[str, Any]:
+        """A session's games by version, or as BLOCK_VERSION. `.path` has x and y at every tick."""
+        return {
+            name if data.block.name == data.block.task else f"{data.block.name}_{name}": replay
+            for data in self.data(code).blocks
+            for name, replay in data.analysis.replays(data).items()
+        }
 
     def require_sessions(self) -> None:
         """Says what the store holds instead, if nothing was selected."""

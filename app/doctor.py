@@ -13,13 +13,13 @@ import psutil
 
 from app.screens.display import require_display
 from app.screens.scene import Size
+from app.start.equipment import check_screen
 from app.trackers.check import check_tracker
 from app.trackers.spec import parse_spec
 from app.trackers.triggers import check_trigger_box
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.resolved import Protocol
-from experiment_protocols.tasks.dilemma.layout import lay_out
+from experiment_protocols.protocol.design import Design
 from participants_db.preferences import confirmed_station
 from participants_db.storage.backup import BUDGET_BYTES, KEEP_AT_LEAST
 from participants_db.storage.files import size_of
@@ -56,7 +56,7 @@ class Frames(NamedTuple):
     paused_intervals: list[float]
 
 
-def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
+def examine(path: Path, design: Design) -> Iterator[Finding]:
     """Covers the participant's screen for a few seconds."""
     confirmed = None
     try:
@@ -78,7 +78,7 @@ def examine(path: Path, protocol: Protocol) -> Iterator[Finding]:
     try:
         frames = _measure_frames(station.screen)
         screen_px = frames.screen_px
-        yield _size_finding(station, screen_px, protocol)
+        yield _size_finding(station, screen_px, design)
         yield from frame_findings(frames)
     except PlaylabError as error:
         yield Finding("Screen", "problem", str(error))
@@ -202,12 +202,11 @@ def _settings_finding(station: Station | None) -> Finding:
     )
 
 
-def _size_finding(station: Station, screen_px: Size, protocol: Protocol) -> Finding:
+def _size_finding(station: Station, screen_px: Size, design: Design) -> Finding:
     geometry = station.geometry(screen_px, screen_px)
     text = "{} x {} pixels, {:.0f} to a degree of visual angle.".format(*screen_px, geometry.px_per_degree)
     try:
-        if "dilemma" in protocol.tasks:
-            lay_out(protocol.dilemma, geometry, cooperation_label=1)
+        check_screen(design, geometry)
     except PlaylabError as error:
         return Finding("Screen", "problem", f"{text} {error}")
     return Finding("Screen", "ok", text)
@@ -216,9 +215,9 @@ def _size_finding(station: Station, screen_px: Size, protocol: Protocol) -> Find
 def _measure_frames(screen: int) -> Frames:
     require_display(instead="Run this at the lab's computer.")
     from app.screens.prose import message_scene
-    from app.screens.window import Window  # PsychoPy takes seconds to load
+    from app.screens.psychopy_window import PsychoPyWindow  # PsychoPy takes seconds to load
 
-    with Window(screen, windowed=False) as window:
+    with PsychoPyWindow(screen, windowed=False) as window:
         scene = message_scene(window.size, "# Checking the screen\nThis takes a few seconds.")
 
         def flip(pause_ms: float = 0) -> None:

@@ -1,1 +1,1 @@
-"""The rules of both studies: no clock, window or database."""
+"""Protocols, and the settings and rules of each task. Nothing here knows a clock, a window or a database."""

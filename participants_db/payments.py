@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, insert, select
 from experiment_protocols.errors import PlaylabError
 from participants_db.notes import typed_text
 from participants_db.schema.bookkeeping import payments
-from participants_db.schema.recordings import sessions, trials
+from participants_db.schema.recordings import games, sessions, trials
 from participants_db.sessions import Session, find_session, list_sessions
 from participants_db.storage.register import register_payment
 from participants_db.store import Store
@@ -188,16 +188,19 @@ def _check_sum(account: Account, minor_units: int) -> None:
 
 
 def _accounts(connection: Connection, of: Iterable[Session]) -> list[Account]:
-    points = select(trials.c.total_points).where(trials.c.session_id == sessions.c.id)
+    of_trials, of_games = (
+        select(func.coalesce(func.sum(table.c.paid_points), 0)).where(table.c.session_id == sessions.c.id)
+        for table in (trials, games)
+    )
     paid = select(func.sum(payments.c.amount)).where(payments.c.session_id == sessions.c.id)
     query = select(
         sessions.c.id,
-        points.order_by(trials.c.trial.desc()).limit(1).scalar_subquery(),
+        of_trials.scalar_subquery() + of_games.scalar_subquery(),
         paid.scalar_subquery(),
         sessions.c.merged_at,
     )
     found = {
-        id: (points or 0, int(paid or 0), bool(merged))
+        id: (int(points), int(paid or 0), bool(merged))
         for id, points, paid, merged in connection.execute(query)
     }
     return [Account(session, *found[session.id]) for session in of if session.id in found]

@@ -1,41 +1,67 @@
 """Reading back what a session recorded."""
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, Connection, Select, Table, Text, bindparam, cast, func, select
+from sqlalchemy import Connection, Select, Table, bindparam, func, select
 
 from experiment_protocols.equipment.gaze import Samples, unpack_samples
 from experiment_protocols.equipment.geometry import Box
-from experiment_protocols.tasks.dilemma.match import Look, Round, Timing
-from experiment_protocols.tasks.platformer.log import Checkpoint, GameLog, KeyEvent
+from experiment_protocols.key_log import Checkpoint, GameLog, KeyEvent
+from experiment_protocols.protocol.blocks import AssignedBlock
 from participants_db.schema import recordings
 from participants_db.sessions import Session
 from participants_db.store import Store
 
-Fields = TypeVar("Fields", bound=tuple)
-_SOURCE = select(recordings.gaze_chunks.c.source).filter_by(session_id=bindparam("session_id")).limit(1)
+Aois = dict[int, dict[str, Box]]  # by layout, then by name
 
 
 class Event(NamedTuple):
     time_ms: float
     name: str
     data: dict[str, Any]
+    block: str | None = None
 
 
 class Trial(NamedTuple):
-    round: Round
-    timing: Timing
+    block: str
+    trial: int  # from 1, counting on through its task's blocks
+    onset_ms: float  # of its last showing
+    end_ms: float  # the response, or the deadline
+    timed_out: bool
+    training: bool
+    layout: int  # which of the block's sets of AOIs was on the screen
+    paid_points: int
+    data: dict[str, Any]  # the task's own
+
+
+class Look(NamedTuple):
+    """A look known without a tracker: a box uncovered by the pointer, or a model's attention."""
+
+    aoi: str
+    onset_ms: float
+    offset_ms: float
+    block: str = ""
+    trial: int = 0
+
+
+class Answer(NamedTuple):
+    block: str
+    trial: int | None  # that the question was about
+    item: str
+    value: str | None  # None if it was skipped
+    time_ms: float
 
 
 class GameRecord(NamedTuple):
-    position: int  # from 1
+    block: str
+    position: int  # from 1, counting on through the session
     game: str
     started_ms: float
     interruptions: int
+    paid_points: int
     log: GameLog
 
 
@@ -44,62 +70,130 @@ class Gaze(NamedTuple):
     samples: Samples
 
 
-@dataclass(frozen=True)
-class Outline:
-    """A session without its large parts, the platformer's logs and the gaze, as it stood at one moment."""
+@dataclass
+class Record:
+    """Everything of one session but its gaze."""
 
     session: Session
-    events: list[Event]
-    aois: dict[str, Box]
-    trials: list[Trial]
-    looks: list[Look]
-    answers: dict[str, str | None]
+    events: list[Event] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    looks: list[Look] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    games: list[GameRecord] = field(default_factory=list)
+    aois: dict[str, Aois] = field(default_factory=dict)  # by block
 
     @property
     def points(self) -> int:
-        return self.trials[-1].round.total_points if self.trials else 0
+        """Those that are paid."""
+        return sum(trial.paid_points for trial in self.trials) + sum(game.paid_points for game in self.games)
+
+    @property
+    def has_data(self) -> bool:
+        """Whether any task has begun. None begins before consent."""
+        return bool(self.trials or self.answers or self.games)
+
+    @property
+    def played_blocks(self) -> set[str]:
+        """Those with a trial or a game."""
+        return {trial.block for trial in self.trials} | {game.block for game in self.games}
 
     def named(self, name: str) -> list[Event]:
         return [event for event in self.events if event.name == name]
 
+    def of(self, block: AssignedBlock) -> "BlockRecord":
+        def own(rows: Iterable[Any]) -> list[Any]:
+            return [row for row in rows if row.block == block.name]
+
+        lists = own(self.events), own(self.trials), own(self.looks), own(self.answers), own(self.games)
+        return BlockRecord(self.session, block, self.aois.get(block.name, {}), *lists)
+
 
 @dataclass(frozen=True)
-class Record(Outline):
-    """Everything of one session but its gaze."""
+class BlockRecord:
+    """One block's share of a record."""
 
+    session: Session
+    block: AssignedBlock
+    aois: Aois
+    events: list[Event]
+    trials: list[Trial]
+    looks: list[Look]
+    answers: list[Answer]
     games: list[GameRecord]
 
+    def named(self, name: str) -> list[Event]:
+        return [event for event in self.events if event.name == name]
 
-def read_record(store: Store, session: Session) -> Record:
+    def last_answers(self, trial: int | None = None) -> dict[str, str | None]:
+        """By item: those about a trial, or by default those about none."""
+        return {answer.item: answer.value for answer in self.answers if answer.trial == trial}
+
+
+def read_record(store: Store, session: Session, keys: bool = True) -> Record:
+    """As it stood at one moment. Without `keys`, its games come with their totals alone."""
     with store.reading() as connection:
-        outline = _outline(connection, session)
-        return Record(**vars(outline), games=_games(connection, session, checkpoints=True))
 
+        def rows(table: Table, kind: Any) -> list[Any]:
+            return list(map(kind._make, _rows(connection, session, table, kind._fields)))
 
-def read_outline(store: Store, session: Session) -> Outline:
-    with store.reading() as connection:
-        return _outline(connection, session)
+        record = Record(
+            session,
+            events=rows(recordings.events, Event),
+            trials=rows(recordings.trials, Trial),
+            looks=rows(recordings.looks, Look),
+            answers=rows(recordings.answers, Answer),
+            games=read_games_in(connection, session, keys),
+        )
+        for block, layout, name, *box in _rows(
+            connection, session, recordings.aois, ("block", "layout", "aoi", *Box._fields)
+        ):
+            record.aois.setdefault(block, {}).setdefault(layout, {})[name] = Box(*box)
+    return record
 
 
 def read_games(store: Store, session: Session) -> list[GameRecord]:
-    """Enough to replay each game. The logs come without their checkpoints."""
     with store.reading() as connection:
-        return _games(connection, session, checkpoints=False)
+        return read_games_in(connection, session, keys=True)
+
+
+def read_games_in(connection: Connection, session: Session, keys: bool) -> list[GameRecord]:
+    games = []
+    for row in _rows(
+        connection,
+        session,
+        recordings.games,
+        (*GameRecord._fields[:-1], "ticks", "deaths", "digest", "outcome"),
+    ):
+        log = GameLog([], [], row.ticks, row.deaths, row.digest, row.outcome)
+        if keys:
+            events = _rows(
+                connection, session, recordings.key_events, KeyEvent._fields, position=row.position
+            )
+            checks = _rows(
+                connection, session, recordings.checkpoints, Checkpoint._fields, position=row.position
+            )
+            log.events, log.checkpoints = (
+                list(map(KeyEvent._make, events)),
+                list(map(Checkpoint._make, checks)),
+            )
+        games.append(GameRecord._make((*row[: len(GameRecord._fields) - 1], log)))
+    return games
 
 
 def read_gaze(store: Store, session: Session) -> Gaze | None:
     """A session keeps one tracker throughout, so its samples have one source."""
     with store.reading() as connection:
-        source = connection.scalar(_SOURCE, {"session_id": session.id})
-        chunks = _rows(connection, session, recordings.gaze_chunks, "fields", "samples")
-    return Gaze(source, unpack_samples(chunks)) if chunks else None
+        chunks = _rows(connection, session, recordings.gaze_chunks, ("source", "fields", "samples"))
+    if not chunks:
+        return None
+    return Gaze(chunks[0].source, unpack_samples((chunk.fields, chunk.samples) for chunk in chunks))
 
 
 def last_time_ms(store: Store, session: Session) -> float | None:
     """The latest moment that the session's clock is known to have reached."""
     times = (
         recordings.events.c.time_ms,
-        recordings.trials.c.choice_ms,
+        recordings.trials.c.end_ms,
         recordings.gaze_chunks.c.end_ms,
         recordings.answers.c.time_ms,
     )
@@ -111,51 +205,14 @@ def last_time_ms(store: Store, session: Session) -> float | None:
     return max((time for time in latest if time is not None), default=None)
 
 
-def _outline(connection: Connection, session: Session) -> Outline:
-    rows = partial(_rows, connection, session)
-    events = rows(recordings.events, *Event._fields)
-    details = json.loads(f"[{','.join([data for _, _, data in events])}]")  # far faster than one by one
-    split, trials = len(Round._fields), rows(recordings.trials, *Round._fields, *Timing._fields)
-    rounds = _as(Round, [(row[0], bool(row[1]), *row[2:split]) for row in trials])
-    return Outline(
-        session,
-        events=_as(
-            Event, ((time, name, data) for (time, name, _), data in zip(events, details, strict=True))
-        ),
-        aois={name: Box(*box) for name, *box in rows(recordings.aois, "aoi", *Box._fields)},
-        trials=_as(Trial, zip(rounds, _as(Timing, [row[split:] for row in trials]), strict=True)),
-        looks=_as(Look, rows(recordings.looks, *Look._fields)),
-        answers=dict(rows(recordings.answers, "item", "value")),
-    )
-
-
-def _games(connection: Connection, session: Session, checkpoints: bool) -> list[GameRecord]:
-    games = []
-    columns = ("position", "game", "started_ms", "interruptions", "ticks", "deaths", "digest", "outcome")
-    for row in _rows(connection, session, recordings.games, *columns):
-        rows = partial(_rows, connection, session, position=row[0])
-        events = _as(KeyEvent, rows(recordings.key_events, *KeyEvent._fields))
-        checks = _as(Checkpoint, rows(recordings.checkpoints, *Checkpoint._fields)) if checkpoints else []
-        games.append(GameRecord._make((*row[:4], GameLog(events, checks, *row[4:]))))
-    return games
-
-
-def _as(kind: type[Fields], rows: Iterable[tuple]) -> list[Fields]:
-    """Named tuples, made without a Python call for each."""
-    return list(map(partial(tuple.__new__, kind), rows))
-
-
-def _rows(connection: Connection, session: Session, table: Table, *columns: str, **key: int) -> Sequence[Any]:
-    """The driver's own tuples: JSON comes as text, and SQLite's flags as 0 and 1."""
+def _rows(
+    connection: Connection, session: Session, table: Table, columns: tuple[str, ...], **key: int
+) -> Sequence[Any]:
     query = _query(table, columns, ("session_id", *key))
-    with connection.execute(query, {"session_id": session.id, **key}) as result:
-        return result.cursor.fetchall()
+    return connection.execute(query, {"session_id": session.id, **key}).all()
 
 
 @cache
-def _query(table: Table, names: tuple[str, ...], key: tuple[str, ...]) -> Select[Any]:
-    columns = (table.c[name] for name in names)
-    plain = (cast(column, Text) if isinstance(column.type, JSON) else column for column in columns)
-    return (
-        select(*plain).where(*(table.c[name] == bindparam(name) for name in key)).order_by(*table.primary_key)
-    )
+def _query(table: Table, columns: tuple[str, ...], key: tuple[str, ...]) -> Select[Any]:
+    conditions = (table.c[name] == bindparam(name) for name in key)
+    return select(*table.c[columns]).where(*conditions).order_by(*table.primary_key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +13,9 @@ from experiment_protocols.codes import code_key
 from experiment_protocols.equipment.geometry import Geometry
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.protocol.counterbalance import Cell
 from experiment_protocols.protocol.resolved import Protocol
-from experiment_protocols.tasks.dilemma.match import Match
 from participants_db.schema.recordings import sessions
 from participants_db.store import Store
 
@@ -34,7 +34,6 @@ class Session:
     progress: Progress
     enrolled_at: str
     protocol: Protocol
-    rules_version: int
     seed: int
     design: str
     slot: int | None
@@ -44,6 +43,8 @@ class Session:
     geometry: Geometry | None
     dismissal: Dismissal | None
     dismissal_reason: str | None
+    request: str | None  # from the console to the running session
+    merged_at: str | None  # when it came from the store that recorded it
 
     @property
     def status(self) -> str:
@@ -59,10 +60,15 @@ class Session:
 
     @property
     def cell(self) -> Cell:
-        return self.protocol.cells()[self.cell_number]
+        return self.protocol.cells[self.cell_number]
 
-    def new_match(self) -> Match:
-        return Match(self.protocol.dilemma, self.seed, self.cell.cooperation_label)
+    @cached_property
+    def blocks(self) -> list[AssignedBlock]:
+        """In the order in which this participant meets them."""
+        return self.protocol.assign(self.cell_number, self.seed)
+
+    def blocks_of(self, task: str) -> list[AssignedBlock]:
+        return [block for block in self.blocks if block.task == task]
 
 
 def list_sessions(store: Store, kinds: Collection[str] | None = None) -> list[Session]:
@@ -72,6 +78,10 @@ def list_sessions(store: Store, kinds: Collection[str] | None = None) -> list[Se
 
 def session_or_none(store: Store, code: str) -> Session | None:
     return next(iter(_select(store, sessions.c.code_key == code_key(code))), None)
+
+
+def sessions_by_uid(store: Store, uids: Collection[str]) -> list[Session]:
+    return _select(store, sessions.c.uid.in_(uids)) if uids else []
 
 
 def find_session(store: Store, code: str) -> Session:
@@ -96,7 +106,6 @@ def _session(store: Store, row: Row[Any]) -> Session:
         progress="interrupted" if crashed else row.status,
         enrolled_at=row.enrolled_at,
         protocol=_protocol(row.protocol),
-        rules_version=row.rules_version,
         seed=row.seed,
         design=row.design,
         slot=row.slot,
@@ -106,10 +115,12 @@ def _session(store: Store, row: Row[Any]) -> Session:
         geometry=row.geometry and Geometry(**row.geometry),
         dismissal=row.dismissal,
         dismissal_reason=row.dismissal_reason,
+        request=row.request,
+        merged_at=row.merged_at,
     )
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _protocol(stored: str) -> Protocol:
     return Protocol.model_validate_json(stored)
 

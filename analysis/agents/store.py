@@ -13,9 +13,11 @@ from analysis.simulation.headless import headless_session
 from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.protocol.resolved import RULES_VERSION, Protocol
+from experiment_protocols.protocol.resolved import Protocol
 from experiment_protocols.seeds import derive
 from experiment_protocols.tasks.platformer.levels import Level
+from experiment_protocols.tasks.platformer.settings import PlatformerSettings
+from experiment_protocols.tasks.platformer.task import Platformer
 from participants_db.enrolment.enrol import Enrolment
 from participants_db.records import read_games
 from participants_db.sessions import Session, list_sessions
@@ -32,11 +34,14 @@ def read_demonstrations(store: Store, level: Level, include: Collection[str]) ->
     """
     found: dict[str, list[Demonstration]] = {kind: [] for kind in PEOPLE}
     for session in analysed(list_sessions(store, {"participant", "simulated", *include})):
-        settings = session.protocol.platformer
-        if settings.level == level and session.rules_version == RULES_VERSION:
-            won = [game for game in read_games(store, session) if game.log.outcome == "won"]
-            found[session.kind] += [Demonstration(settings.versions[game.game], game.log) for game in won]
-            del found[session.kind][MAX_GAMES:]
+        versions = {
+            block.name: block.settings.versions
+            for block in session.blocks_of("platformer")
+            if block.stored.rules_version == Platformer.rules_version and block.settings.level == level
+        }
+        for game in read_games(store, session) if versions else ():
+            if game.block in versions and game.log.outcome == "won" and len(found[session.kind]) < MAX_GAMES:
+                found[session.kind].append(Demonstration(versions[game.block][game.game], game.log))
     if "simulated" not in include and (found["participant"] or found["pilot"]):
         del found["simulated"]
     counts = [f"{apa.count(len(won), 'game')} of {PEOPLE[kind]}s" for kind, won in found.items() if won]
@@ -58,22 +63,20 @@ def store_episodes(store: Store, job: Job, agent: Agent, episodes: int, seed: in
     for episode in progress(range(episodes), f"Storing {job.name}"):
         log = played.replay(episode, env.config).log
         enrolment = Enrolment(protocol, "model", seed=derive(seed, episode), options=options)
-        with headless_session(store, enrolment) as run:
-            run.recorder.game_started(0.0, 1, job.version_name)
-            run.recorder.game_progress(1, log)
-        sessions.append(run.session)
+        with headless_session(store, enrolment) as recorder:
+            recorder.block = "platformer"
+            recorder.game_progress(recorder.game_started(0.0, job.version_name), log)
+        sessions.append(recorder.record.session)
     return sessions
 
 
 def _protocol_of(job: Job) -> Protocol:
-    protocol, name = load_protocol("platformer"), job.version_name
-    game = {
-        "map": job.map,
-        "time_limit_s": job.time_limit_s,
-        "play": (name,),
-        "versions": {name: job.version},
-    }
-    platformer = protocol.platformer.model_dump() | game | {"comprehension": ()}
-    return Protocol(
-        **protocol.model_dump() | {"name": "agent", "platformer": platformer, "questionnaire": ()}
+    name = job.version_name
+    settings = PlatformerSettings(
+        map=job.map,
+        time_limit_s=job.time_limit_s,
+        play=(name,),
+        design="within",
+        versions={name: job.version},
     )
+    return load_protocol("platformer").model_copy(update={"name": "agent"}).with_only("platformer", settings)

@@ -5,48 +5,49 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-from analysis.export.anonymity import SMALLEST_GROUP, public_questionnaire
 from analysis.export.batches import all_batches
 from analysis.export.csv_files import write_csv_batches
 from analysis.export.readme import readme
 from analysis.study import Study
 from analysis.tables.catalogue import tables_of
-from analysis.tables.definition import TableDefinition
+from analysis.tables.definition import Scope, TableDefinition
 from experiment_protocols.errors import PlaylabError
-from participants_db.records import Outline, read_outline
+from participants_db.records import read_record
 from participants_db.sessions import Session
 
-_ABOUT = f"""\
+_ABOUT = """\
 Each CSV file is one table, and codebook.csv describes every column. load.R and
 load.py read them into R and pandas. `sha256sum -c SHA256SUMS` checks the files.
 
 Codes are new and were dealt at random, and no key to them was kept. Dates,
 payments and typed text are left out. Numbers such as age come in bands. A band or
-a chosen answer is blank wherever fewer than {SMALLEST_GROUP} people would have shared the
-combination. People who did not consent, or began no task, are left out.
+a chosen answer is blank wherever only a few people would have shared the
+combination. People who were excluded, did not consent or began no task are left out.
+Unfinished sessions are included: see the column status.
 """
 
 
 def write_archive(study: Study, folder: Path) -> str:
-    began = [session for session in study.sessions if _took_part(read_outline(study.store, session))]
+    counted = [session for session in study.sessions if session.status != "excluded"]
+    began = [session for session in counted if read_record(study.store, session, keys=False).has_data]
     sessions = _with_fresh_codes(began)
     if not sessions:
-        raise PlaylabError("Nobody in this store has begun a task, so there is nothing to publish.")
-    tables = tables_of(sessions, public_questionnaire(study.store, sessions))
+        raise PlaylabError(
+            "Nobody in this store has begun a task and still counts, so there is nothing to publish."
+        )
+    tables = tables_of(Scope(study.store, sessions), public=True)
     write_csv_batches(all_batches(study.store, sessions, list(map(_public, tables))), folder)
     (folder / "README.txt").write_text(readme(sessions, _ABOUT), "utf-8")
     sums = "".join(f"{_sha256(path)}  {path.name}\n" for path in sorted(folder.iterdir()))
     (folder / "SHA256SUMS").write_text(sums, "utf-8", newline="\n")
-    left_out = len(study.sessions) - len(sessions)
-    note = f"Left out, having begun no task: {left_out}.\n" if left_out else ""
+    left_out = {
+        "as excluded": len(study.sessions) - len(counted),
+        "having begun no task": len(counted) - len(began),
+    }
+    note = "".join(f"Left out, {why}: {count}.\n" for why, count in left_out.items() if count)
     return (
         f"{note}Before you publish, read questionnaire.csv, and check that your consent form covers sharing."
     )
-
-
-def _took_part(outline: Outline) -> bool:
-    """Nothing of this is recorded before consent."""
-    return bool(outline.trials or outline.answers or outline.named("game_started"))
 
 
 def _with_fresh_codes(sessions: list[Session]) -> list[Session]:

@@ -9,8 +9,9 @@ from analysis.compute.progress import progress
 from analysis.study import Study
 from analysis.tables.catalogue import CODEBOOK, SETTINGS_TABLE, codebook, settings_rows
 from analysis.tables.definition import Piece, TableDefinition
-from analysis.tables.fingerprints import settings_in_use
 from analysis.tables.session_data import SessionData
+from analysis.task import analyses_for
+from experiment_protocols.protocol.fingerprints import settings_in_use
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -44,16 +45,18 @@ def session_batches(tables: Sequence[TableDefinition], sessions: Iterable[Sessio
     counts = dict.fromkeys(waiting, 0)
     for data in sessions:
         for table in tables:
-            piece = table.piece(data)
-            if piece.rows and counts[table.name] >= BATCH_ROWS:
+            pieces = table.pieces(data)
+            rows = sum(piece.rows for piece in pieces)
+            if rows and counts[table.name] >= BATCH_ROWS:
                 yield Batch(table, table.assemble(waiting[table.name]))
                 waiting[table.name], counts[table.name] = [], 0
-            waiting[table.name].append(piece)
-            counts[table.name] += piece.rows
+            waiting[table.name] += pieces
+            counts[table.name] += rows
     for table in tables:
         yield Batch(table, table.assemble(waiting.pop(table.name)))
 
 
 def describing_batches(sessions: Sequence[Session], tables: Sequence[TableDefinition]) -> Iterator[Batch]:
-    yield Batch(SETTINGS_TABLE, settings_rows(settings_in_use(sessions)))
+    protocols = {id(session.protocol): session.protocol for session in sessions}.values()
+    yield Batch(SETTINGS_TABLE, settings_rows(settings_in_use(protocols, analyses_for(protocols))))
     yield Batch(CODEBOOK, codebook([*tables, SETTINGS_TABLE]))

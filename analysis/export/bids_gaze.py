@@ -1,49 +1,61 @@
-"""A session's gaze and fixations as a BIDS eye-tracking recording."""
+"""A block's gaze and fixations as a BIDS eye-tracking recording."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from analysis.export.bids_events import task_label
 from analysis.export.bids_files import described, write_json, write_tsv
 from analysis.gaze.tracking import usual_step_ms
-from analysis.tables import gaze
-from analysis.tables.session_data import SessionData
+from analysis.tables.definition import TableDefinition
+from analysis.tables.participants import tracker_facts
+from analysis.tables.session_data import BlockData
 
-_SAMPLE_COLUMNS = {
-    "time_ms": "timestamp",
-    "x_px": "x_coordinate",
-    "y_px": "y_coordinate",
-    "pupil": "pupil_size",
-}
 _FIXATION_COLUMNS = ("x_px", "y_px", "trial", "aoi")
 _HOLE_STEPS = 1.5
 
 
-def write_gaze(stem: Path, data: SessionData) -> None:
-    """The pointer is no eye, so it is written as a plain recording that no eye-tracking tool picks up."""
-    samples = gaze.samples.rows_of(data)
+def write_gaze(stem: Path, data: BlockData, tables: Mapping[str, TableDefinition]) -> None:
+    """A recording for each eye that was stored, or else one of the combined gaze.
+
+    The pointer is no eye, so it is written as a plain recording that no eye-tracking tool picks up.
+    """
+    samples = tables["samples"].rows_of(data.session_data, data.block.name)
     if len(samples) < 2:
         return
-    source = samples["source"][0].as_py()
-    name = f"{stem.name}_recording-{'pointer' if source == 'mouse' else 'eye1'}"
-    columns = [old for old in _SAMPLE_COLUMNS if old != "pupil" or samples[old].null_count < len(samples)]
-    regular = evenly_spaced(samples.select(columns))
-    first_ms, last_ms = regular["time_ms"][0].as_py(), regular["time_ms"][-1].as_py()
-    descriptions = described(gaze.samples.columns)
-    sidecar = {
-        "SamplingFrequency": round((len(regular) - 1) * 1000 / (last_ms - first_ms), 6),
-        "StartTime": first_ms / 1000,
-        "Columns": [_SAMPLE_COLUMNS[old] for old in columns],
-        "TaskName": "dilemma",
-        "GazeSource": source,
-        **{_SAMPLE_COLUMNS[old]: descriptions[old] for old in columns},
-    }
-    write_tsv(stem.with_name(f"{name}_physio.tsv.gz"), regular)
-    write_json(stem.with_name(f"{name}_physio.json"), sidecar | ({} if source == "mouse" else _eye(data)))
-    if source != "mouse":
-        _write_fixations(stem.with_name(f"{name}_physioevents"), gaze.fixations.rows_of(data))
+    source, descriptions = samples["source"][0].as_py(), described(tables["samples"].columns)
+
+    def has(column: str) -> bool:
+        return column in samples.column_names and samples[column].null_count < len(samples)
+
+    eyes = {eye: f"{eye}_" for eye in ("left", "right") if has(f"{eye}_x_px")} or {"cyclopean": ""}
+    for number, (eye, prefix) in enumerate(eyes.items(), 1):
+        name = f"{stem.name}_recording-{'pointer' if source == 'mouse' else f'eye{number}'}"
+        columns = {"time_ms": "timestamp", f"{prefix}x_px": "x_coordinate", f"{prefix}y_px": "y_coordinate"}
+        if has(f"{prefix}pupil"):
+            columns[f"{prefix}pupil"] = "pupil_size"
+            descriptions[f"{prefix}pupil"]["Units"] = (
+                tracker_facts(data.session_data).get("pupil_unit") or "arbitrary"
+            )
+        regular = evenly_spaced(samples.select(list(columns)))
+        first_ms, last_ms = regular["time_ms"][0].as_py(), regular["time_ms"][-1].as_py()
+        sidecar = {
+            "SamplingFrequency": round((len(regular) - 1) * 1000 / (last_ms - first_ms), 6),
+            "StartTime": first_ms / 1000,
+            "Columns": list(columns.values()),
+            "TaskName": task_label(data),
+            "GazeSource": source,
+            **{new: descriptions[old] for old, new in columns.items()},
+        }
+        write_tsv(stem.with_name(f"{name}_physio.tsv.gz"), regular)
+        write_json(
+            stem.with_name(f"{name}_physio.json"), sidecar | ({} if source == "mouse" else _eye(data, eye))
+        )
+        if source != "mouse" and number == 1:
+            _write_fixations(stem.with_name(f"{name}_physioevents"), data, tables["fixations"])
 
 
 def evenly_spaced(samples: pa.Table) -> pa.Table:
@@ -61,16 +73,17 @@ def evenly_spaced(samples: pa.Table) -> pa.Table:
     return filled.set_column(0, "time_ms", pa.array(np.interp(np.arange(len(sample)), places, time)))
 
 
-def _eye(data: SessionData) -> dict[str, Any]:
+def _eye(data: BlockData, eye: str) -> dict[str, Any]:
     return {
         "PhysioType": "eyetrack",
-        "RecordedEye": "cyclopean",  # Playlab keeps one gaze point, and not which eye gave it
+        "RecordedEye": eye,
         "SampleCoordinateSystem": "gaze-on-screen",
-        "CalibrationCount": len(data.outline.named("calibration")),
+        "CalibrationCount": len(data.session_data.record.named("calibration")),
     }
 
 
-def _write_fixations(stem: Path, fixations: pa.Table) -> None:
+def _write_fixations(stem: Path, data: BlockData, table: TableDefinition) -> None:
+    fixations = table.rows_of(data.session_data, data.block.name)
     if not len(fixations):
         return
     onset_ms, offset_ms = fixations["onset_ms"].to_numpy(), fixations["offset_ms"].to_numpy()
@@ -82,12 +95,12 @@ def _write_fixations(stem: Path, fixations: pa.Table) -> None:
     }
     sidecar = {
         "Columns": list(rows),
-        "Description": "Fixations found by Playlab",
-        "TaskName": "dilemma",
+        "Description": "Fixations that Playlab found in the gaze of both eyes together",
+        "TaskName": task_label(data),
         "OnsetSource": "timestamp",
         "onset": {"Description": "The timestamp of the first sample", "Units": "ms"},
         "duration": {"Description": "From the first sample to the last", "Units": "s"},
-        **described(column for column in gaze.fixations.columns if column.name in _FIXATION_COLUMNS),
+        **described(column for column in table.columns if column.name in _FIXATION_COLUMNS),
     }
     write_tsv(stem.with_suffix(".tsv.gz"), pa.table(rows))
     write_json(stem.with_suffix(".json"), sidecar)

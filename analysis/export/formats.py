@@ -13,6 +13,7 @@ from analysis.export.spss import write_sav
 from analysis.export.xlsx import write_xlsx
 from analysis.study import Study
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.protocol.fingerprints import fingerprint, wording_fingerprint
 
 
 class Format(NamedTuple):
@@ -47,9 +48,17 @@ def _summary(study: Study, folder: Path, format: str) -> list[str]:
     if others := sum(session.status != "finished" for session in study.sessions):
         lines.append(f"Unfinished or dismissed: {others}. See the column status before you analyse.")
     for part, found in study.settings.items():
-        if len(found) > 1:
+        variants = {
+            (p.condition_name, fingerprint(p, part)) for p in study.scope.protocols if part in p.tasks
+        }
+        if len(variants) > len(dict(variants)):  # conditions differ on purpose
             lines.append(
                 f"The {part} ran under {len(found)} different settings. "
                 f"The column {part}_settings tells them apart."
             )
+    versions = {
+        (session.protocol.condition_name, wording_fingerprint(session.protocol)) for session in study.sessions
+    }
+    if len(versions) > len(dict(versions)):
+        lines.append("The protocols differ in name or wording. The column wording tells them apart.")
     return lines

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from analysis.export.batches import all_batches
 from analysis.study import Study
-from analysis.tables.definition import Column, TableDefinition, Values, as_floats
+from analysis.tables.definition import Column, TableDefinition, Values, as_floats, as_parts
 from analysis.tables.session_data import SessionData
 from experiment_protocols.errors import PlaylabError
 
@@ -55,9 +55,9 @@ def _with_legal_names(table: TableDefinition) -> TableDefinition:
         taken.add(name.lower())
         names[column.name] = name
 
-    def derive(data: SessionData) -> Values | None:
-        values = table.derive(data)
-        return values and {names[name]: value for name, value in values.items() if name in names}
+    def derive(data: SessionData) -> list[Values]:
+        parts = as_parts(table.derive(data))
+        return [{names[name]: value for name, value in part.items() if name in names} for part in parts]
 
     columns = tuple(replace(column, name=names[column.name]) for column in table.columns)
     return replace(table, columns=columns, derive=derive)

@@ -1,6 +1,6 @@
 """What was looked at in each trial. An AOI is known by its place in the caller's list of AOIs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,11 +53,18 @@ def looks_of(fixations: NDArray[np.void], aois: Mapping[str, Box]) -> Looks:
     return looks
 
 
-def measure_looks(looks: Looks, aoi_count: int, windows: ArrayLike, tracked: Floats | None) -> AoiMeasures:
+def measure_looks(
+    looks: Looks,
+    aoi_count: int,
+    windows: ArrayLike,
+    tracked: Floats | None,
+    aoi_of: Callable[[Indices, Indices], Indices] | None = None,
+) -> AoiMeasures:
     """Measures of looks that follow one another in time, for each window (onset_ms, choice_ms).
 
     `tracked` comes from `tracked_spans`, or is None for a source that cannot lose track. A look that
-    crosses a window's edge is cut there, and counts if what remains is as long as a fixation.
+    crosses a window's edge is cut there, and counts if what remains is as long as a fixation. Where
+    the AOIs move between trials, `aoi_of` gives them for pairs of a window and a look.
     """
     start, end = np.asarray(windows, np.float64).reshape(-1, 2).T
     trial, look = _overlaps(looks, start, end)
@@ -65,7 +72,8 @@ def measure_looks(looks: Looks, aoi_count: int, windows: ArrayLike, tracked: Flo
     offset = np.minimum(looks["offset_ms"][look], end[trial])
     whole = (onset == looks["onset_ms"][look]) & (offset == looks["offset_ms"][look])
     counts = whole | (offset - onset >= SHORTEST_FIXATION_MS)
-    trial, aoi, onset, offset = trial[counts], looks["aoi"][look[counts]], onset[counts], offset[counts]
+    trial, look, onset, offset = trial[counts], look[counts], onset[counts], offset[counts]
+    aoi = aoi_of(trial, look) if aoi_of else looks["aoi"][look]
 
     seen_between, valid_share = np.ones(len(trial[1:]), bool), np.ones(len(start))
     if tracked is not None:

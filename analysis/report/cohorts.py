@@ -3,10 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from analysis.tables.fingerprints import fingerprint, task_settings
 from analysis.tables.participants import STATUSES
+from analysis.task import analysis_of
+from experiment_protocols.protocol.blocks import AssignedBlock
+from experiment_protocols.protocol.fingerprints import (
+    all_wording,
+    fingerprint,
+    own_wording,
+    wording_fingerprint,
+)
+from experiment_protocols.protocol.layers import leaves
 from experiment_protocols.protocol.resolved import Protocol
 from participants_db.sessions import Session
 
@@ -22,18 +31,46 @@ Tables = Mapping[str, "pd.DataFrame"]
 
 @dataclass(frozen=True)
 class Cohort:
-    """People of one kind who met one part of the study under the same settings."""
+    """People of one kind who met one block of one study, under the same settings and wording.
 
-    part: str
+    They may be in different conditions of that study.
+    """
+
+    block_name: str
     sessions: list[Session]
     label: str
-    """What tells it from the part's other cohorts. Empty for a study's only real participants."""
+    """What tells it from the task's other cohorts. Empty for a study's only real participants."""
     own_settings: dict[str, Any]
-    """The settings in which the part's cohorts of this kind differ."""
+    """The settings and wording in which this block's cohorts of this kind differ, other than by condition."""
+
+    @cached_property
+    def protocols(self) -> list[Protocol]:
+        found = {id(session.protocol): session.protocol for session in self.sessions}.values()
+        return sorted(found, key=lambda protocol: protocol.condition_number)
 
     @property
     def protocol(self) -> Protocol:
-        return self.sessions[0].protocol
+        return self.protocols[0]
+
+    @property
+    def blocks(self) -> list[AssignedBlock]:
+        """The block in each of its protocols."""
+        return [_block_in(protocol, self.block_name) for protocol in self.protocols]
+
+    @property
+    def block(self) -> AssignedBlock:
+        return _block_in(self.protocol, self.block_name)
+
+    @property
+    def factors(self) -> dict[str, list[str]]:
+        """Those of which it holds several levels, with these."""
+        levels = {
+            factor: [
+                level for level in found if any(p.condition.get(factor) == level for p in self.protocols)
+            ]
+            for factor, found in self.protocol.factors.items()
+        }
+        return {factor: found for factor, found in levels.items() if len(found) > 1}
 
     @property
     def codes(self) -> list[str]:
@@ -51,14 +88,17 @@ class Cohort:
         return f"{subject}: {self.label}" if self.label else subject
 
     def rows(self, table: "pd.DataFrame") -> "pd.DataFrame":
-        return table[table["participant"].isin(self.codes)]
+        own = table["participant"].isin(self.codes)
+        return table[own & (table["block"] == self.block_name) if "block" in table else own]
 
     def pooled_differences(self) -> list[str]:
-        """What differs among its sessions without changing the task's rules, such as a mended text."""
-        shared = dict.fromkeys(("name", "language", "tasks", "payment", "tracking", "texts"), True)
-        wanted: dict[str, Any] = shared | {self.part: {"comprehension", "example"}}
-        protocols = {id(session.protocol): session.protocol for session in self.sessions}.values()
-        return _differing([dict(_flatten(protocol.model_dump(include=wanted))) for protocol in protocols])
+        """What differs among its sessions of one condition without changing the task's rules."""
+        by_condition = defaultdict(list)
+        for protocol in self.protocols:
+            shared = protocol.model_dump(include={"name", "language", "payment", "tracking"})
+            values = dict(leaves(shared)) | all_wording(protocol) | {"tasks": list(protocol.blocks)}
+            by_condition[protocol.condition_name].append(values)
+        return list(dict.fromkeys(key for values in by_condition.values() for key in differing(values)))
 
 
 def analysed(sessions: Iterable[Session]) -> list[Session]:
@@ -66,38 +106,77 @@ def analysed(sessions: Iterable[Session]) -> list[Session]:
     return [session for session in sessions if session.kind in PEOPLE and session.status not in LEFT_OUT]
 
 
-def cohorts(sessions: Iterable[Session], part: str) -> list[Cohort]:
-    """`part` is "dilemma", "platformer" or "questionnaire"."""
-    taking_part = [session for session in analysed(sessions) if fingerprint(session, part)]
+def cohorts(sessions: Iterable[Session], task: str, pool: bool = False, whole: bool = False) -> list[Cohort]:
+    """With `pool`, protocols that differ only in name or wording count as one.
+
+    Conditions that one section cannot cover are kept apart, unless `whole`.
+    """
+    groups: dict[tuple[str, str], dict[object, list[Session]]] = {}
+    for session in sorted(analysed(sessions), key=lambda session: list(PEOPLE).index(session.kind)):
+        for name, block in session.protocol.blocks.items():
+            if block.task == task and fingerprint(session.protocol, task):
+                studies = groups.setdefault((session.kind, name), {})
+                studies.setdefault(_study_key(session.protocol, task, pool), []).append(session)
     return [
         cohort
-        for kind in PEOPLE
-        for cohort in _cohorts_of_kind([session for session in taking_part if session.kind == kind], part)
+        for (_, name), studies in groups.items()
+        for cohort in _cohorts_of_block(name, task, list(studies.values()), whole)
     ]
 
 
-def _cohorts_of_kind(sessions: list[Session], part: str) -> Iterator[Cohort]:
-    groups = defaultdict(list)
-    for session in sessions:
-        groups[fingerprint(session, part)].append(session)
-    settings = [dict(_flatten(task_settings(members[0], part) or {})) for members in groups.values()]
-    differing = _differing(settings)
-    for (name, members), own in zip(groups.items(), settings, strict=True):
-        who = [] if members[0].kind == "participant" else [f"{PEOPLE[members[0].kind]}s"]
-        which = [f"protocol {members[0].protocol.name}, settings {name}"] if len(groups) > 1 else []
-        yield Cohort(part, members, ", ".join(who + which), {key: own.get(key) for key in differing})
-
-
-def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def _differing(settings: Sequence[dict[str, Any]]) -> list[str]:
-    """A setting that only some have belongs to a version that the others do not play."""
+def differing(settings: Sequence[Mapping[str, Any]], unset_counts: bool = False) -> list[str]:
+    """The keys whose values differ. A key that only some have differs only if `unset_counts`."""
     keys = dict.fromkeys(key for each in settings for key in each)
-    values = {key: [each[key] for each in settings if key in each] for key in keys}
+    values = {key: [each.get(key) for each in settings if unset_counts or key in each] for key in keys}
     return [key for key, found in values.items() if any(value != found[0] for value in found)]
+
+
+def block_settings(block: AssignedBlock) -> dict[str, Any]:
+    """What is fingerprinted, by dotted keys. Every plain setting is there, even at its default."""
+    plain = block.settings.model_dump(mode="json", exclude=block.settings.wording_keys)
+    plain = {key: value for key, value in plain.items() if not isinstance(value, dict)}
+    return dict(leaves(plain | block.rules.fingerprinted(block)))
+
+
+def _study_key(protocol: Protocol, task: str, pool: bool) -> object:
+    if protocol.factors:
+        design = protocol.revision.get("settings"), *protocol.factors.items()
+        return design if pool else (design, protocol.revision.get("wording"))
+    return fingerprint(protocol, task), pool or wording_fingerprint(protocol)
+
+
+def _block_in(protocol: Protocol, name: str) -> AssignedBlock:
+    return next(block for block in protocol.assign() if block.name == name)
+
+
+def _cohorts_of_block(name: str, task: str, studies: list[list[Session]], whole: bool) -> Iterator[Cohort]:
+    protocols = [min((s.protocol for s in members), key=lambda p: p.condition_number) for members in studies]
+    settings = [block_settings(_block_in(protocol, name)) for protocol in protocols]
+    wordings = [{"name": protocol.name} | own_wording(protocol) for protocol in protocols]
+    keys = differing(settings) + differing(wordings, unset_counts=True)
+    for members, protocol, own, wording in zip(studies, protocols, settings, wordings, strict=True):
+        labels = [] if name == task else [f"block {name}"]
+        labels += [] if members[0].kind == "participant" else [f"{PEOPLE[members[0].kind]}s"]
+        if len(studies) > 1:
+            labels.append(f"protocol {protocol.name}, settings {fingerprint(protocol, task)}")
+            labels += [f"wording {wording_fingerprint(protocol)}"] * (settings.count(own) > 1)
+        parts = [members] if whole else _poolable(members, name, task)
+        for part in parts:
+            condition = part[0].protocol.condition.items()
+            shared = [f"{f} = {v}" for f, v in condition if all(s.protocol.condition[f] == v for s in part)]
+            label = ", ".join(labels + shared * (len(parts) > 1))
+            yield Cohort(name, part, label, {key: (own | wording).get(key) for key in keys})
+
+
+def _poolable(sessions: list[Session], name: str, task: str) -> list[list[Session]]:
+    parts: list[list[Session]] = []
+    homes: dict[str, list[Session]] = {}  # by condition
+    for session in sessions:
+        if (condition := session.protocol.condition_name) not in homes:
+            block = _block_in(session.protocol, name)
+            analysis = analysis_of(task, block.stored.installed)
+            fitting = (part for part in parts if analysis.can_pool(_block_in(part[0].protocol, name), block))
+            homes[condition] = next(fitting, [])
+            parts += [homes[condition]] * (not homes[condition])
+        homes[condition].append(session)
+    return parts

@@ -7,16 +7,14 @@ from analysis.report.cohorts import STATUS_NAMES, Cohort, Tables, analysed, coho
 from analysis.statistics import apa
 from analysis.study import Study
 from analysis.tables.participants import KINDS
+from analysis.task import analyses_for
+from experiment_protocols.protocol.fingerprints import fingerprint
 
 KIND_NAMES = {"participant": "Participants", "pilot": "Pilots", "simulated": "Simulated", "model": "Models"}
 LONGEST_SETTING = 60
-HOW_TO_ADD_MODELS = (
-    "To add the comparison with cognitive models, run `playlab model simulate`, then report with "
-    "--include model."
-)
 
 
-def overview_section(study: Study, tables: Tables) -> Section:
+def overview_section(study: Study, tables: Tables, pool: bool) -> Section:
     section = Section("Overview")
     counts = Counter((session.status, str(session.kind)) for session in study.sessions)
     kinds = [kind for kind in KINDS if any(kind == found for _, found in counts)]
@@ -26,20 +24,16 @@ def overview_section(study: Study, tables: Tables) -> Section:
             "This report holds simulated data. Simulated participants are scripts: their results show how "
             "the analysis works, and say nothing about people."
         )
-    unverified = tables["platformer_games"].query("verified == 0").participant.unique().tolist()
-    if unverified:
-        section.notice(
-            f"The replay of {apa.listing(unverified)} differs from what was stored during play. "
-            "Run `playlab verify` before you rely on the platformer's results."
-        )
+    analyses = analyses_for(study.scope.protocols)
+    for warning in (warning for analysis in analyses.values() for warning in analysis.warnings(tables)):
+        section.notice(warning)
     section.paragraph(
         f"The report covers {apa.count(len(study.sessions), 'session')}.",
         "Each kind of record is analysed on its own." if len(kinds) > 1 else "",
-        "It leaves out training games, and anyone who was excluded, did not consent or never began.",
+        "It leaves out training trials, and anyone who was excluded, did not consent or never began.",
         "Anyone who stopped early counts with what they completed; Data quality names them all.",
         "Tests are two-tailed at α = .05, and are not adjusted for their number unless a table says so.",
         "An effect size that cannot be negative has a 90% interval, which matches that α; others have 95%.",
-        HOW_TO_ADD_MODELS if "model" not in kinds and cohorts(study.sessions, "dilemma") else "",
     )
     rows = [
         [name, *(counts[status, kind] for kind in kinds)]
@@ -49,9 +43,9 @@ def overview_section(study: Study, tables: Tables) -> Section:
     in_analyses = Counter(str(session.kind) for session in people)
     rows.append(["Analysed", *(apa.ABSENT if kind == "model" else in_analyses[kind] for kind in kinds)])
     section.table("Sessions by kind and status", ["Status", *(KIND_NAMES[kind] for kind in kinds)], rows)
-    for task in ("dilemma", "platformer"):
-        found = cohorts(study.sessions, task)
-        if not found:
+    for task in analyses:
+        found = cohorts(study.sessions, task, pool, whole=True)
+        if not found and any(fingerprint(protocol, task) for protocol in study.scope.protocols):
             section.notice(
                 f"There are no results on participants in the {task}, because none analysed here played it."
             )
@@ -63,10 +57,17 @@ def _settings_apart(section: Section, task: str, apart: list[Cohort]) -> None:
     if not apart:
         return
     section.notice(
-        f"The {task} was run under different settings. Each has its own section, and none are pooled."
+        f"The {task} was run under different settings, names or wording. Each "
+        f"has its own section, and none are "
+        "pooled. To pool those with the same settings, add --pool."
     )
     rows = [
-        [cohort.label if place == 0 else "", key, _shown(value), len(cohort.sessions) if place == 0 else ""]
+        [
+            cohort.label if place == 0 else "",
+            key,
+            shown_value(value),
+            len(cohort.sessions) if place == 0 else "",
+        ]
         for cohort in apart
         for place, (key, value) in enumerate(cohort.own_settings.items())
     ]
@@ -75,7 +76,7 @@ def _settings_apart(section: Section, task: str, apart: list[Cohort]) -> None:
     )
 
 
-def _shown(value: object) -> str:
+def shown_value(value: object) -> str:
     if isinstance(value, list):
         joined = ", ".join(map(str, value))
         return joined if len(joined) <= LONGEST_SETTING else f"Its own {len(value)} rows"

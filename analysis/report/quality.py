@@ -14,8 +14,9 @@ def quality_section(study: Study, tables: Tables) -> Section:
     kinds = {session.kind for session in study.sessions} & set(PEOPLE)
     section = Section("Data quality", simulated=kinds == {"simulated"})
     people = tables["participants"].set_index("participant").query("kind != 'model'")
-    ended = tables["platformer_games"].groupby("participant").success.count()
-    people["games"] = ended.reindex(people.index, fill_value=0)
+    records = [study.data(code).record for code in people.index]
+    people["trials"] = [len(record.trials) for record in records]
+    people["games"] = [sum(bool(game.log.outcome) for game in record.games) for record in records]
     section.heading("Exclusions")
     _exclusions(section, people)
     codes = [session.code for session in analysed(study.sessions)]

@@ -1,6 +1,8 @@
 """What makes one scripted participant differ from the next."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -18,6 +20,8 @@ class Effects:
     own_payoff_preference: float = 2.4  # looks at own payoffs for each look at the computer's
     versions_differ: bool = True
     practice_helps: bool = True
+    # Log odds that a level of a factor adds, by the factor and the level.
+    condition_on_cooperation: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
 
 NO_EFFECTS = Effects(0.0, 1.0, versions_differ=False, practice_helps=False)
@@ -26,7 +30,7 @@ NO_EFFECTS = Effects(0.0, 1.0, versions_differ=False, practice_helps=False)
 @dataclass(frozen=True)
 class Person:
     effects: Effects
-    skill: float  # at the platformer, 0 to 1
+    skill: float  # at games, 0 to 1
     cooperativeness: float  # log odds
     reciprocity: float  # log odds added after the computer cooperated
     looks_a_game: float
@@ -46,14 +50,19 @@ class Person:
             rng=rng,
         )
 
-    def answer(self, item: Item, slowest_game: str | None) -> str | None:
+    def answer(self, item: Item, slowest_game: str | None = None) -> str | None:
         if item.optional and self.rng.random() < 0.02:
             return None
         match item.kind:
             case "number":
                 return str(item.least + round((item.most - item.least) * self.rng.beta(4, 40)))
-            case "scale":  # the skilled rate things higher, as they would an interest in games
-                return str(item.least + self.rng.binomial(item.most - item.least, self.skill))
+            case (
+                "scale" | "slider" | "grid"
+            ):  # the skilled rate things higher, as they would an interest in games
+                return str(item.scored(item.least + self.rng.binomial(item.most - item.least, self.skill)))
+            case "multiple":
+                chosen = [option for option in item.options if self.rng.random() < 0.4]
+                return json.dumps(sorted(chosen or list(item.options)[:1]), ensure_ascii=False)
             case "choice":
                 return str(self.rng.choice(list(item.options)))
             case "text":

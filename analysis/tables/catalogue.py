@@ -1,17 +1,17 @@
 """Every table of a cohort, and the codebook that describes them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from analysis.tables import dilemma, gaze, platformer, quality
-from analysis.tables.definition import Column, Piece, TableDefinition
-from analysis.tables.participants import participants_table
-from analysis.tables.questionnaire import comprehension, questionnaire_table
+from analysis.tables import gaze, quality
+from analysis.tables.definition import Column, Piece, Scope, TableDefinition, Values, as_parts
+from analysis.tables.participants import STATUS, participants_table
+from analysis.tables.session_data import SessionData
 from analysis.tables.wide import wide_table
-from experiment_protocols.protocol.resolved import Protocol
-from participants_db.sessions import Session
+from analysis.task import analyses_for
 
 CODEBOOK = TableDefinition(
     "codebook",
@@ -31,43 +31,61 @@ SETTINGS_TABLE = TableDefinition(
     "settings",
     "One row for each setting behind each fingerprint",
     (
-        Column("part", "text", "dilemma, platformer or questionnaire"),
+        Column("part", "text", "The task"),
         Column("fingerprint", "text", "As in the participants table"),
         Column("setting", "text", "The setting's name; the entries of a list are numbered from 1"),
-        Column("value", "text", "Its value. A game of the dilemma is its T, R, P and S"),
+        Column("value", "text", "Its value. One that is at its default may be left out"),
     ),
     derive=lambda _: None,
 )
 
 
-def protocols_of(sessions: Sequence[Session]) -> list[Protocol]:
-    return list({id(session.protocol): session.protocol for session in sessions}.values())
-
-
-def tables_of(
-    sessions: Sequence[Session], questionnaire: TableDefinition | None = None
-) -> list[TableDefinition]:
-    protocols = protocols_of(sessions)
-    questionnaire = questionnaire or questionnaire_table(protocols)
-    return [
-        participants_table(sessions),
-        wide_table(protocols, questionnaire),
-        dilemma.dilemma_trials,
-        dilemma.aois,
-        gaze.aoi_looks,
-        gaze.transitions,
-        gaze.trial_gaze,
-        platformer.platformer_games,
-        platformer.keystrokes,
-        questionnaire,
-        comprehension,
-        quality.calibrations,
-        quality.drift_checks,
-        quality.timing,
-        quality.events,
-        gaze.fixations,
-        gaze.samples,
+def tables_of(scope: Scope, public: bool = False) -> list[TableDefinition]:
+    """Each has the session's status, and all but the bulky ones its level of each factor."""
+    analyses = analyses_for(scope.protocols)
+    own = [
+        table
+        for each in analyses.values()
+        for table in (each.public_tables if public else each.tables)(scope)
     ]
+    tables = [
+        participants_table(scope, analyses),
+        wide_table(scope, analyses, own),
+        *own,
+        *gaze.aoi_tables(analyses.values()),
+        *quality.TABLES,
+        *gaze.recording_tables(scope, analyses.values()),
+    ]
+    factors = _factor_columns(scope, {column.name.lower() for table in tables for column in table.columns})
+    return [_with_identity(table, {} if table.bulky else factors) for table in tables]
+
+
+def _factor_columns(scope: Scope, taken: set[str]) -> dict[str, Column]:
+    """By factor. A column is named after it, unless some table has that name already."""
+    levels: dict[str, dict[str, None]] = {}
+    for protocol in scope.protocols:
+        for factor, found in protocol.factors.items():
+            levels.setdefault(factor, {}).update(dict.fromkeys(found))
+    return {
+        factor: Column(
+            f"factor_{factor}" if factor.lower() in taken else factor,
+            "text",
+            f"The participant's level of the factor {factor}: {', '.join(found)}",
+        )
+        for factor, found in levels.items()
+    }
+
+
+def _with_identity(table: TableDefinition, factors: Mapping[str, Column]) -> TableDefinition:
+    def derive(data: SessionData) -> list[Values]:
+        condition = data.session.protocol.condition
+        levels = {column.name: condition.get(factor) for factor, column in factors.items()}
+        return [
+            values | levels | {STATUS.name: data.session.status} for values in as_parts(table.derive(data))
+        ]
+
+    status = () if STATUS in table.columns else (STATUS,)
+    return replace(table, columns=(*table.columns, *status, *factors.values()), derive=derive)
 
 
 def codebook(tables: Iterable[TableDefinition]) -> pa.Table:

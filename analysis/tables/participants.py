@@ -1,16 +1,20 @@
 """One row a session: who, in which cell and on which station, how far they came, and what is due."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from analysis.tables.definition import PARTICIPANT, Column, TableDefinition, Values
-from analysis.tables.fingerprints import PARTS, fingerprint
+from analysis.tables.definition import PARTICIPANT, Column, Scope, TableDefinition, Values
 from analysis.tables.session_data import SessionData
+from experiment_protocols.protocol.fingerprints import fingerprint, wording_fingerprint
 from participants_db.payments import amount_due
 from participants_db.sessions import Session
+
+if TYPE_CHECKING:
+    from analysis.task import TaskAnalysis
 
 KINDS = {
     "participant": "A real participant",
@@ -30,21 +34,24 @@ STATUSES = {
 }
 KIND = Column("kind", "text", "What made the record", labels=KINDS)
 STATUS = Column("status", "text", "How far the session came", labels=STATUSES)
-SETTINGS = {
-    part: Column(f"{part}_settings", "text", f"Fingerprint of the {part}'s settings. Pool only equal ones")
-    for part in PARTS
-}
+WORDING = Column(
+    "wording", "text", "Fingerprint of the protocol's name, language and own texts. Pool only equal ones"
+)
 _SCREEN = ("width_px", "height_px", "width_cm", "height_cm")
 
 
-def participants_table(sessions: Sequence[Session]) -> TableDefinition:
-    decimals = max((session.protocol.payment.decimals for session in sessions), default=2)
+def settings_column(task: str) -> Column:
+    return Column(f"{task}_settings", "text", f"Fingerprint of the {task}'s settings. Pool only equal ones")
+
+
+def participants_table(scope: Scope, analyses: Mapping[str, "TaskAnalysis"]) -> TableDefinition:
+    decimals = max((session.protocol.payment.decimals for session in scope.sessions), default=2)
     columns = (
         PARTICIPANT,
         KIND,
         STATUS,
         Column("protocol", "text", "The protocol's name", private=True),
-        Column("points", "integer", "Paid points won in the dilemma", "points"),
+        Column("points", "integer", "Paid points won in all tasks", "points"),
         Column(
             "payment",
             "money",
@@ -57,45 +64,61 @@ def participants_table(sessions: Sequence[Session]) -> TableDefinition:
         Column("exclusion_reason", "text", "Why the experimenter dismissed the session", private=True),
         Column("enrolled_at", "text", "When the session was set up, in UTC", "ISO 8601", private=True),
         Column("language", "text", "The language of the participant's screens", private=True),
-        *SETTINGS.values(),
-        Column("game_order", "text", "The platformer's versions in the assigned order, joined by spaces"),
-        Column("cooperation_label", "integer", "The button, 1 or 2, that cooperated in the dilemma"),
-        Column("trials", "integer", "Decisions made in the dilemma"),
+        *map(settings_column, analyses),
+        *(column for analysis in analyses.values() for column in analysis.participant_columns()),
         Column("sittings", "integer", "Times the session was started or resumed"),
         Column("station", "integer", "The number of the lab's station", private=True),
         Column("tracker", "text", "The tracker set for the station", private=True),
-        Column("width_px", "integer", "The width of the dilemma's window", "px"),
-        Column("height_px", "integer", "The height of the dilemma's window", "px"),
-        Column("width_cm", "number", "The width of the dilemma's window", "cm"),
-        Column("height_cm", "number", "The height of the dilemma's window", "cm"),
+        Column("width_px", "integer", "The width of the window", "px"),
+        Column("height_px", "integer", "The height of the window", "px"),
+        Column("width_cm", "number", "The width of the window", "cm"),
+        Column("height_cm", "number", "The height of the window", "cm"),
         Column("distance_cm", "number", "From the eye to the screen", "cm"),
         Column("model_options", "text", "A model's name and parameters", "JSON", private=True),
+        WORDING,
+        Column("block_order", "text", "The blocks in the assigned order, joined by spaces"),
+        Column("recorded_eyes", "text", "The eyes that the tracker sent: left, right, both or unknown"),
+        Column("pupil_unit", "text", "The unit of the pupil sizes in this session's samples"),
     )
-    return TableDefinition("participants", "One row a session", columns, _row)
+
+    def row(data: SessionData) -> Values:
+        values = (
+            dict.fromkeys(column.name for column in columns) | identity(data.session, analyses) | _row(data)
+        )
+        for analysis in analyses.values():
+            values |= analysis.participant_values(data)
+        return values
+
+    return TableDefinition("participants", "One row a session", columns, row)
 
 
-def identity(session: Session) -> Values:
-    fingerprints = {column.name: fingerprint(session, part) for part, column in SETTINGS.items()}
-    return {"kind": session.kind, "status": session.status, **fingerprints}
+def identity(session: Session, tasks: Iterable[str]) -> Values:
+    fingerprints = {f"{task}_settings": fingerprint(session.protocol, task) for task in tasks}
+    return {"kind": session.kind, "wording": wording_fingerprint(session.protocol), **fingerprints}
+
+
+def tracker_facts(data: SessionData) -> dict[str, Any]:
+    """What the tracker said of itself when it last connected."""
+    return next((event.data for event in data.record.named("tracker_connected")[::-1]), {})
 
 
 def _row(data: SessionData) -> Values:
-    session, outline = data.session, data.outline
-    protocol, payment, cell = session.protocol, session.protocol.payment, session.cell
+    session, record = data.session, data.record
+    protocol, payment, tracker = session.protocol, session.protocol.payment, tracker_facts(data)
     screen = asdict(session.geometry) if session.geometry else {}
-    due = amount_due(replace(session, kind="participant"), outline.points)
-    return identity(session) | {
+    due = amount_due(replace(session, kind="participant"), record.points)
+    return {
         "protocol": protocol.name,
-        "points": outline.points,
+        "points": record.points,
         "payment": None if session.status == "no_show" else payment.amount(due),
         "currency": payment.currency,
         "exclusion_reason": session.dismissal_reason or None,
         "enrolled_at": session.enrolled_at,
         "language": protocol.language,
-        "game_order": " ".join(cell.games) or None,
-        "cooperation_label": cell.cooperation_label if "dilemma" in protocol.tasks else None,
-        "trials": len(outline.trials),
-        "sittings": len(outline.named("sitting")),
+        "block_order": " ".join(session.cell.order),
+        "recorded_eyes": tracker.get("eyes"),
+        "pupil_unit": tracker.get("pupil_unit"),
+        "sittings": len(record.named("sitting")),
         "station": session.station.number,
         "tracker": session.station.tracker,
         **{name: screen.get(name) and round(screen[name], 3) for name in _SCREEN},

@@ -1,23 +1,20 @@
 """One session's evidence, and what several tables derive from it. Each part is worked out once, on demand."""
 
+from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, Looks, looks_of, measure_looks, measure_sequences
+from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, looks_of, measure_looks, measure_sequences
 from analysis.gaze.tracking import Floats, tracked_spans
 from experiment_protocols.equipment.geometry import Box
-from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.resolved import RULES_VERSION
-from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
-from participants_db.key_arrays import GameKeys, read_game_keys
-from participants_db.records import Gaze, Outline, read_gaze, read_outline
+from participants_db.records import BlockRecord, GameRecord, Gaze, Record, read_games, read_gaze, read_record
 from participants_db.sessions import Session
 from participants_db.store import Store
 
 if TYPE_CHECKING:
-    from experiment_protocols.tasks.platformer.replay import Replay
+    from analysis.task import TaskAnalysis
 
 
 class Tracked(NamedTuple):
@@ -25,7 +22,6 @@ class Tracked(NamedTuple):
 
     source: str
     fixations: np.ndarray
-    looks: Looks
     spans: Floats
 
 
@@ -40,8 +36,23 @@ class SessionData:
         self.session = session
 
     @cached_property
-    def outline(self) -> Outline:
-        return read_outline(self._store, self.session)
+    def record(self) -> Record:
+        """Its games come without their keys, which `games` has."""
+        return read_record(self._store, self.session, keys=False)
+
+    @cached_property
+    def games(self) -> list[GameRecord]:
+        return read_games(self._store, self.session) if self.record.games else []
+
+    @cached_property
+    def blocks(self) -> list["BlockData"]:
+        return [BlockData(self, self.record.of(block)) for block in self.session.blocks]
+
+    def blocks_of(self, task: str) -> list["BlockData"]:
+        return [data for data in self.blocks if data.block.task == task]
+
+    def block(self, name: str) -> "BlockData":
+        return next(data for data in self.blocks if data.block.name == name)
 
     @cached_property
     def gaze(self) -> Gaze | None:
@@ -52,28 +63,6 @@ class SessionData:
         self.__dict__.pop("gaze", None)
 
     @cached_property
-    def aois(self) -> dict[str, Box]:
-        """The payoffs come first."""
-        stored = self.outline.aois
-        return {name: stored[name] for name in PAYOFF_AOIS if name in stored} | stored
-
-    @cached_property
-    def trials(self) -> dict[str, np.ndarray]:
-        """An array for each field of Round and Timing."""
-        if not self.outline.trials:
-            return dict.fromkeys(("trial", "onset_ms", "choice_ms"), np.empty(0))
-        columns: dict[str, np.ndarray] = {}
-        for part in zip(*self.outline.trials, strict=True):
-            columns |= dict(zip(part[0]._fields, map(np.array, zip(*part, strict=True)), strict=True))
-        columns["ci"] = (columns["payoff_r"] - columns["payoff_p"]) / (
-            columns["payoff_t"] - columns["payoff_s"]
-        )
-        if self.session.kind == "model":  # its stored times only keep things in order
-            columns["onset_ms"] = columns["choice_ms"] = np.full(len(self.outline.trials), np.nan)
-        columns["rt_ms"] = (columns["choice_ms"] - columns["onset_ms"]).round(3)
-        return columns
-
-    @cached_property
     def tracked(self) -> Tracked | None:
         if self.gaze is None or self.session.geometry is None:
             return None
@@ -81,67 +70,103 @@ class SessionData:
 
         source, samples = self.gaze
         time, x, y = (np.ascontiguousarray(samples[name]) for name in ("time_ms", "x_px", "y_px"))
-        fixations = detect_fixations(time, x, y, self.session.geometry)
-        return Tracked(source, fixations, looks_of(fixations, self.aois), tracked_spans(time, x, y))
+        return Tracked(source, detect_fixations(time, x, y, self.session.geometry), tracked_spans(time, x, y))
+
+    def by_tracked_block(self, times_ms: Floats) -> list[tuple["BlockData", slice]]:
+        """Splits rising times among the blocks that recorded gaze."""
+        tracked = [data for data in self.blocks if data.block.settings.eye_tracking]
+        begun = tracked[:1] + [data for data in tracked[1:] if data.record.events]
+        edges = [0, *np.searchsorted(times_ms, [data.record.events[0].time_ms for data in begun[1:]]), None]
+        return [(data, slice(start, end)) for data, start, end in zip(begun, edges, edges[1:], strict=False)]
+
+
+class BlockData:
+    def __init__(self, data: SessionData, record: BlockRecord) -> None:
+        self.session_data, self.session = data, data.session
+        self.record, self.block = record, record.block
+        self.cache: dict[str, Any] = {}  # for what its task derives once and uses in several tables
+
+    @property
+    def analysis(self) -> "TaskAnalysis":
+        from analysis.task import analysis_of  # which imports this module
+
+        return analysis_of(self.block.task, self.block.stored.installed)
+
+    @property
+    def games(self) -> list[GameRecord]:
+        return [game for game in self.session_data.games if game.block == self.block.name]
+
+    @cached_property
+    def trials(self) -> dict[str, np.ndarray]:
+        """An array for each thing that every task's trials have."""
+        stored = self.record.trials
+        types = {"trial": int, "onset_ms": float, "end_ms": float, "timed_out": bool, "training": bool}
+        types |= {"layout": int, "paid_points": int}
+        columns: dict[str, np.ndarray] = {
+            name: np.array([getattr(trial, name) for trial in stored], kind) for name, kind in types.items()
+        }
+        if self.session.kind == "model":  # its stored times only keep things in order
+            columns["onset_ms"] = columns["end_ms"] = np.full(len(stored), np.nan)
+        onsets, early = (
+            Counter(e.data["trial"] for e in self.record.named(name))
+            for name in ("trial_onset", "early_press")
+        )
+        return columns | {
+            "rt_ms": np.where(columns["timed_out"], np.nan, columns["end_ms"] - columns["onset_ms"]).round(3),
+            "shown_again": np.array([onsets[trial.trial] > 1 for trial in stored], bool),
+            "early_presses": np.array([early[trial.trial] for trial in stored], int),
+        }
+
+    @property
+    def plain_rt_ms(self) -> Floats:
+        """NaN for training, for a timeout, and for a trial that was shown again."""
+        trials = self.trials
+        return np.where(trials["training"] | trials["shown_again"], np.nan, trials["rt_ms"])
+
+    def median_response_time(self) -> dict[str, float]:
+        times = self.plain_rt_ms[~np.isnan(self.plain_rt_ms)]
+        return {"Median response time (ms)": float(np.median(times))} if len(times) else {}
+
+    @cached_property
+    def aoi_names(self) -> list[str]:
+        """Those that matter most to the task come first."""
+        stored = dict.fromkeys(name for boxes in self.record.aois.values() for name in boxes)
+        return list({name: None for name in self.analysis.aoi_labels if name in stored} | stored)
+
+    def aois(self, layout: int) -> dict[str, Box]:
+        """In the order of `aoi_names`. One that this layout lacks holds no point."""
+        return {name: self.record.aois.get(layout, {}).get(name, Box(0, 0, 0, 0)) for name in self.aoi_names}
+
+    @property
+    def has_looks(self) -> bool:
+        """Whether it has rows in the tables of looks, if only empty ones."""
+        watched = self.block.settings.eye_tracking or self.analysis.look_source(self.block)
+        return bool(watched and self.record.trials and self.aoi_names)
 
     @cached_property
     def attention(self) -> Attention:
-        """A session has one source of AOI measures, so that no sum over its rows can mix two."""
-        source, looks, spans = self._looks()
-        if source == "model":
-            sequences: dict[int, list[int]] = {trial: [] for trial in self.trials["trial"].tolist()}
-            for look, aoi in zip(self.outline.looks, looks["aoi"].tolist(), strict=True):
-                sequences[look.trial].append(aoi)
-            return Attention(source, measure_sequences(list(sequences.values()), len(self.aois)))
-        windows = np.column_stack([self.trials["onset_ms"], self.trials["choice_ms"]])
-        return Attention(source, measure_looks(looks, len(self.aois), windows, spans))
-
-    @cached_property
-    def games(self) -> list[GameKeys]:
-        played = "platformer" in self.session.protocol.tasks
-        return read_game_keys(self._store, self.session) if played else []
-
-    @cached_property
-    def results(self) -> list[dict[str, Any]]:
-        """A row of the table platformer_games for each game."""
-        return [self._result(game) for game in self.games]
-
-    def replay(self, game: GameKeys) -> "Replay":
-        from experiment_protocols.tasks.platformer.replay import replay_keys  # numba is slow to import
-
-        if self.session.rules_version != RULES_VERSION:
-            raise PlaylabError(f"{self.session.code} was played under newer rules. Update Playlab.")
-        settings = self.session.protocol.platformer
-        version = settings.versions[game.game]
-        return replay_keys(settings.level, version, settings.time_limit_s, game.keys, game.totals.ticks)
-
-    def _looks(self) -> tuple[str, Looks, Floats | None]:
-        """Their source, the looks, and when that source had gaze."""
-        places = {name: place for place, name in enumerate(self.aois)}
-        stored = np.array([(*look[2:], places.get(look.aoi, NO_AOI)) for look in self.outline.looks], LOOK)
-        if self.session.kind == "model":
-            if len(stored):
-                return "model", stored, None
-        elif self.session.protocol.dilemma.reveal_on_hover:
-            return "hover", stored, None
-        if self.tracked:
-            return self.tracked.source, self.tracked.looks, self.tracked.spans
-        return "none", stored[:0], np.empty((0, 2))
-
-    def _result(self, game: GameKeys) -> dict[str, Any]:
-        replay = self.replay(game)
-        ended = replay.outcome is not None
-        return {
-            "game": game.game,
-            "position": game.position,
-            "time_s": replay.time_s if ended else None,
-            "success": replay.outcome == "won" if ended else None,
-            "deaths": replay.deaths,
-            "unique_states": replay.unique_states,
-            "interrupted": game.interruptions > 0 or not (ended or self.session.progress == "running"),
-            "played_s": replay.time_s,
-            "key_presses": game.keys["action"].tolist().count("down"),
-            "ladder_jumps": len(replay.ladder_jumps),
-            "started_ms": game.started_ms,
-            "verified": replay.log == game.totals,
+        """A block has one source of AOI measures, so that no sum over its rows can mix two."""
+        count, trials = len(self.aoi_names), self.trials
+        places = {name: place for place, name in enumerate(self.aoi_names)}
+        windows = np.column_stack([trials["onset_ms"], trials["end_ms"]])
+        if self.session.kind == "model" and self.record.looks:
+            sequences: dict[int, list[int]] = {trial: [] for trial in trials["trial"].tolist()}
+            for look in self.record.looks:
+                sequences[look.trial].append(places.get(look.aoi, NO_AOI))
+            return Attention("model", measure_sequences(list(sequences.values()), count))
+        if self.session.kind != "model" and (source := self.analysis.look_source(self.block)):
+            rows = [
+                (look.onset_ms, look.offset_ms, places.get(look.aoi, NO_AOI)) for look in self.record.looks
+            ]
+            return Attention(source, measure_looks(np.array(rows, LOOK), count, windows, None))
+        if not (tracked := self.block.settings.eye_tracking and self.session_data.tracked):
+            return Attention("none", measure_looks(np.empty(0, LOOK), count, windows, np.empty((0, 2))))
+        looks = {
+            layout: looks_of(tracked.fixations, self.aois(layout))
+            for layout in {1, *trials["layout"].tolist()}
         }
+        aois = np.array([looks.get(layout, looks[1])["aoi"] for layout in range(max(looks) + 1)])
+        measures = measure_looks(
+            looks[1], count, windows, tracked.spans, lambda trial, look: aois[trials["layout"][trial], look]
+        )
+        return Attention(tracked.source, measures)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.studies import BUILT_IN
+from participants_db import OTHER_KINDS
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-OTHER_KINDS = ("pilot", "simulated", "model")
 
 
 def add_command(
@@ -31,7 +32,7 @@ def add_db(parser: argparse.ArgumentParser) -> None:
 
 
 def add_protocol(parser: argparse.ArgumentParser, default: str | None = None) -> None:
-    choices = "full (the default), dilemma, platformer, quick, or your own file"
+    choices = f"your own file, or {', '.join(BUILT_IN)} (default: full)"
     parser.add_argument("--protocol", default=default, metavar="P", help=choices)
 
 

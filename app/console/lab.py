@@ -1,9 +1,6 @@
 """What one running console knows beyond the store: its children, its watches and its messages."""
 
-import secrets
-import shutil
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,16 +9,15 @@ from typing import Literal, NamedTuple
 
 from flask import current_app
 
+from app.console.jobs import Jobs
 from app.console.launcher import Child, Launcher
 from app.console.watch import Watch
 from app.doctor import Finding
+from app.session.status import status_file
 from experiment_protocols.errors import PlaylabError
-from participants_db.erasure import scratch_folder
 from participants_db.recording.live import running_sessions
-from participants_db.sessions import Session
+from participants_db.sessions import Session, sessions_by_uid
 from participants_db.store import Store
-
-_KEEP_DOWNLOADS_S = 3600
 
 
 class Message(NamedTuple):
@@ -32,13 +28,14 @@ class Message(NamedTuple):
 class Activity(NamedTuple):
     running: list[Watch]
     starting: list[str]  # codes whose window has not opened yet
+    crashed: list[str]  # codes, until they are resumed, dismissed or acknowledged
     stamp: str  # changes when pages that show a status have become stale
 
 
 class Lab:
     def __init__(self, store: Store, launcher: Launcher) -> None:
         self.store, self.launcher = store, launcher
-        self.downloads = scratch_folder(store)
+        self.jobs = Jobs(store)
         self.findings: list[Finding] = []
         self._messages: deque[Message] = deque()
         self._children: dict[str, Child] = {}  # by the session's uid
@@ -57,7 +54,7 @@ class Lab:
 
     @contextmanager
     def activity(self) -> Iterator[Activity]:
-        """Reads the news of the running sessions. Their watches hold still until the block ends."""
+        """Follows the running sessions. Their watches hold still until the block ends."""
         with self._watching:
             running = {session.uid: session for session in running_sessions(self.store)}
             self._watches = {
@@ -69,9 +66,14 @@ class Lab:
             self._starting = {
                 uid: code for uid, code in self._starting.items() if uid in alive and uid not in running
             }
-            requests = {uid: watch.news.request for uid, watch in self._watches.items()}
-            stamp = str(hash(repr((requests, self._starting, alive))))
-            yield Activity(list(self._watches.values()), list(self._starting.values()), stamp)
+            states = {
+                uid: (w.session.request, w.paused, w.call, bool(w.frozen_s))
+                for uid, w in self._watches.items()
+            }
+            jobs = [(job.id, job.state) for job in self.jobs.listed()]
+            crashed = [code for code in self._crashed(set(running)) if code not in self._starting.values()]
+            stamp = str(hash(repr((states, self._starting, alive, crashed, jobs))))
+            yield Activity(list(self._watches.values()), list(self._starting.values()), crashed, stamp)
 
     @contextmanager
     def station_alone(self, work: str) -> Iterator[None]:
@@ -94,33 +96,25 @@ class Lab:
             self._children[session.uid], self._starting[session.uid] = child, session.code
 
     def trouble(self, session: Session) -> str | None:
-        """What went wrong in the session's last sitting, even one that an earlier console started."""
+        """What went wrong in the session's last run, even one that an earlier console started."""
         return (self._children.get(session.uid) or Child(self._log(session))).error
 
     def words(self, command: str, *arguments: str | Path) -> list[str]:
         return [command, *map(str, arguments), "--db", str(self.store.path)]
 
     def new_log(self) -> Path:
-        return self.new_folder() / "log"
+        return self.jobs.new_folder() / "log"
 
-    def new_folder(self) -> Path:
-        """For a download. Old ones go, so that a week of exports does not fill the disk."""
-        for old in self.downloads.glob("*"):
-            if old.stat().st_mtime < time.time() - _KEEP_DOWNLOADS_S:
-                shutil.rmtree(old, ignore_errors=True)
-        folder = self.downloads / secrets.token_hex(8)
-        folder.mkdir(parents=True)
-        return folder
+    def acknowledge_crash(self, session: Session) -> None:
+        self._children.pop(session.uid, None)
+        status_file(self.store, session.uid).unlink(missing_ok=True)
 
-    def run(self, command: str, *arguments: str | Path) -> None:
-        """Runs a command to its end, at the console's own low priority."""
-        child = Child(self.new_log())
-        child.run(self.words(command, *arguments))
-        if error := child.error:
-            raise PlaylabError(error)
-
-    def discard_downloads(self) -> None:
-        shutil.rmtree(self.downloads, ignore_errors=True)
+    def _crashed(self, running: set[str]) -> list[str]:
+        """Those that left their status behind, or whose start from here failed."""
+        left = {file.stem for file in status_file(self.store, "*").parent.glob("*.status")}
+        failed = {uid for uid, child in self._children.items() if child.exit_code}
+        found = sessions_by_uid(self.store, (left | failed) - running)
+        return [session.code for session in found if session.resumable]
 
     def _log(self, session: Session) -> Path:
         return Path(self.store.lock(session.uid).lock_file)  # an erasure removes the files of this name

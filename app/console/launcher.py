@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +30,7 @@ class Child:
 
     log: Path
     exit_code: int | None = None
+    process: subprocess.Popen | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -46,17 +47,18 @@ class Child:
         detail = errors.strip().splitlines()[-1] if "Traceback" in errors else f"code {self.exit_code}"
         return f"Playlab ended unexpectedly ({detail})."
 
-    def run(self, words: Sequence[str]) -> None:
+    def run(self, words: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
         """Waits for the command, which gets the caller's priority."""
         with self.log.with_suffix(".out").open("wb") as out, self.log.with_suffix(".err").open("wb") as err:
-            self.exit_code = subprocess.call(
+            self.process = subprocess.Popen(
                 [*_PYTHON, "app", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
-                env=os.environ | {"PYTHONIOENCODING": "utf-8", "TQDM_DISABLE": "1"},
+                env=os.environ | {"PYTHONIOENCODING": "utf-8", **(variables or {})},
                 **_DETACHED,
             )
+            self.exit_code = self.process.wait()
 
     def _text(self, suffix: str) -> str:
         try:

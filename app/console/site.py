@@ -8,23 +8,33 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
-from app.console.gate import Gate
+from app.console.auth import TokenAuth
 from app.console.lab import Lab
-from app.console.views import balance, data, enrolment, exports, files, live, payments, sessions, station
+from app.console.views import (
+    balance,
+    data,
+    enrolment,
+    exports,
+    files,
+    jobs,
+    live,
+    payments,
+    sessions,
+    station,
+)
 from app.doctor import written_size
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 
 MAX_REQUEST_BYTES = 100_000
 _STATUS_WORDS = {"no_show": "No-show", "enrolled": "Not started"}
 
 
-def create_app(lab: Lab, gate: Gate) -> Flask:
+def create_app(lab: Lab, auth: TokenAuth) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.extensions["lab"] = lab
-    gate.guard(app)
-    for views in (enrolment, sessions, live, balance, payments, data, exports, station, files):
+    auth.guard(app)
+    for views in (enrolment, sessions, live, balance, payments, data, exports, station, files, jobs):
         app.register_blueprint(views.routes)
     for kind in (PlaylabError, OSError, HTTPException):
         app.register_error_handler(kind, _explain)
@@ -33,7 +43,6 @@ def create_app(lab: Lab, gate: Gate) -> Flask:
         "local_time": _local_time,
         "size": written_size,
         "status": lambda status: _STATUS_WORDS.get(status) or status.replace("_", " ").capitalize(),
-        "seconds": lambda ticks: f"{ticks // TICKS_PER_SECOND} s",
         "thousands": "{:,}".format,
     }
     app.jinja_env.globals["lab"] = lab

@@ -1,11 +1,11 @@
-"""The window in which a reel is watched."""
+"""The window in which a playlist is watched."""
 
 from bisect import bisect_right
 
 import pygame
 
-from app.replay.clips import FPS
-from app.replay.reel import SIZE, Reel
+from app.replay.playlist import SIZE, Playlist
+from app.screens.clips import FPS
 from app.screens.display import WINDOWED_SHARE
 from app.screens.scene import INK
 
@@ -13,24 +13,26 @@ _JUMP_S = 5
 _SPEEDS = 0.25, 16
 
 
-def watch(reel: Reel) -> None:
+def watch(playlist: Playlist) -> None:
     """Plays until the end, or until the window is closed."""
     pygame.display.init()
     try:
-        pygame.display.set_caption(f"Playlab: {reel.title}")
+        pygame.display.set_caption(f"Playlab: {playlist.title}")
         # Not pygame.SCALED: that window cannot be smaller than the picture, and a laptop's screen can.
         desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(WINDOWED_SHARE)
-        _play(reel, pygame.display.set_mode(pygame.Rect((0, 0), SIZE).fit(desktop).size, pygame.RESIZABLE))
+        _play(
+            playlist, pygame.display.set_mode(pygame.Rect((0, 0), SIZE).fit(desktop).size, pygame.RESIZABLE)
+        )
     finally:
         pygame.display.quit()
 
 
-def _play(reel: Reel, window: pygame.Surface) -> None:
+def _play(playlist: Playlist, window: pygame.Surface) -> None:
     position, speed, paused = 0.0, 1.0, False
     clock = pygame.time.Clock()
-    while position < reel.frames:
+    while position < playlist.frames:
         hint = f"Space {'plays' if paused else 'pauses'} · arrows seek, speed ×{speed:g} · N next"
-        picture = pygame.image.frombuffer(reel.frame(int(position), hint).data, SIZE, "RGB")
+        picture = pygame.image.frombuffer(playlist.frame(int(position), hint).data, SIZE, "RGB")
         place = picture.get_rect().fit(window.get_rect())
         window.fill(INK)
         window.blit(pygame.transform.smoothscale(picture, place.size), place)
@@ -48,10 +50,12 @@ def _play(reel: Reel, window: pygame.Surface) -> None:
                 case pygame.K_LEFT:
                     position = max(0, position - _JUMP_S * FPS)
                 case pygame.K_RIGHT:
-                    position = min(reel.frames - 1, position + _JUMP_S * FPS)
+                    position = min(playlist.frames - 1, position + _JUMP_S * FPS)
                 case pygame.K_UP:
                     speed = min(_SPEEDS[1], speed * 2)
                 case pygame.K_DOWN:
                     speed = max(_SPEEDS[0], speed / 2)
                 case pygame.K_n:
-                    position = [*reel.starts, reel.frames - 1][bisect_right(reel.starts, position)]
+                    position = [*playlist.starts, playlist.frames - 1][
+                        bisect_right(playlist.starts, position)
+                    ]

@@ -1,1 +1,1 @@
-"""The windows that participants see."""
+"""Scenes of plain shapes, the one renderer, and the two windows. Nothing here knows of a session."""

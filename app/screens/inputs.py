@@ -1,8 +1,9 @@
-"""What a person does at a PsychoPy window, stamped on the session's clock."""
+"""What a person does at a window, stamped on the session's clock."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-KeyName = Literal["enter", "backspace", "tab", "back_tab", "escape"]
+ENTER_KEYS = ("RETURN", "KP_ENTER")
+EXPERIMENTER_KEY = "CTRL+E"
 
 
 class Click(NamedTuple):
@@ -11,14 +12,27 @@ class Click(NamedTuple):
     y: int
 
 
+class Drag(NamedTuple):
+    time_ms: float
+    x: int
+    y: int
+
+
 class Key(NamedTuple):
     time_ms: float
-    name: KeyName  # closing the window counts as escape
+    name: str  # in capitals, such as F, UP or RETURN. Closing the window counts as ESCAPE
+    action: str = "down"
 
 
 class Typed(NamedTuple):
     time_ms: float
     text: str
+
+
+class Uncovered(NamedTuple):
+    """Another window has stopped hiding this one."""
+
+    time_ms: float
 
 
 class Continued(NamedTuple):
@@ -27,13 +41,14 @@ class Continued(NamedTuple):
     time_ms: float
 
 
-Input = Click | Key | Typed | Continued
+Input = Click | Drag | Key | Typed | Uncovered | Continued
+
+
+def pressed(event: Input | None, *names: str) -> bool:
+    return isinstance(event, Key) and event.action == "down" and event.name in names
 
 
 def edited(text: str, event: Input | None, longest: int) -> str:
-    match event:
-        case Typed():
-            return (text + event.text)[:longest]
-        case Key(name="backspace"):
-            return text[:-1]
-    return text
+    if isinstance(event, Typed):
+        return (text + event.text)[:longest]
+    return text[:-1] if pressed(event, "BACKSPACE") else text

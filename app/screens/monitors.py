@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import pyglet.canvas
 
+from app.screens.display import WINDOWED_SHARE
+from app.screens.scene import Size
 from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
 
@@ -27,3 +29,8 @@ def monitor_at(place: int) -> Monitor:
         known = " or ".join(map(str, range(len(found))))
         raise PlaylabError(f"There is no screen {place}. Connect it, or choose screen {known}.")
     return found[place]
+
+
+def window_size(screen: Box, windowed: bool) -> Size:
+    share = WINDOWED_SHARE if windowed else 1
+    return int(screen.width * share), int(screen.height * share)

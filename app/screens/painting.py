@@ -1,7 +1,13 @@
 """Turning shapes into pixels."""
 
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -12,27 +18,52 @@ LINE_SPACING = 1.4
 _SMALLEST_TEXT = 6
 _SMOOTHING = 3  # rounded corners are drawn this much larger, then scaled down
 
+# A line may break after spaces, and after any Chinese or Japanese character with its punctuation.
+_WORDS = re.compile(r"[\u3040-\u9fff][\u3001\u3002\uff01-\uff1f]* *|[^ \u3040-\u9fff]+ *| +")
+
 Patch = tuple[Box, Image.Image]
+
+_font_file = ContextVar("font_file", default="")
+_font = cache(ImageFont.truetype)
+
+
+@contextmanager
+def using_font(path: str) -> Iterator[None]:
+    """Text is measured and painted in this font file, or in the built-in one if there is no such file."""
+    token = _font_file.set(path if path and Path(path).is_file() else "")
+    try:
+        yield
+    finally:
+        _font_file.reset(token)
+
+
+def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
+    return _font(_font_file.get() or built_in_font(bold), size)
 
 
 @cache
-def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """PsychoPy's own Noto Sans: the same on every system, with Cyrillic and Turkish letters."""
+def built_in_font(bold: bool = False) -> str:
+    """PsychoPy's own Noto Sans: the same on every system, with Latin, Cyrillic and Greek letters."""
     name = f"psychopy/assets/fonts/NotoSans-{'Bold' if bold else 'Regular'}.ttf"
-    return ImageFont.truetype(str(distribution("psychopy-lib").locate_file(name)), size)
+    return str(distribution("psychopy-lib").locate_file(name))
 
 
 def wrapped(text: str, width: int, size: int, bold: bool = False) -> list[str]:
     measure, lines = font(size, bold).getlength, []
     for paragraph in text.split("\n"):
         line = ""
-        for word in paragraph.split(" "):
-            if line and measure(f"{line} {word}") > width:
-                lines.append(line)
+        for word in _WORDS.findall(paragraph):
+            if line.strip() and measure((line + word).rstrip(" ")) > width:
+                lines.append(line.rstrip(" "))
                 line = ""
-            line = f"{line} {word}" if line else word
+            line += word
         lines.append(line)
     return lines
+
+
+def is_right_to_left(text: str) -> bool:
+    directions = (unicodedata.bidirectional(letter) for letter in text)
+    return next((direction for direction in directions if direction in ("L", "R", "AL")), "L") != "L"
 
 
 def patch(shape: Shape) -> Patch:
@@ -46,13 +77,15 @@ def patch(shape: Shape) -> Patch:
             return _label(shape)
 
 
-_remembered_patch = lru_cache(maxsize=96)(patch)
+@lru_cache(maxsize=200)
+def _cached_patch(shape: Shape, _font_file: str) -> Patch:
+    return patch(shape)
 
 
 def paint(scene: Scene, size: Size) -> Image.Image:
     canvas = Image.new("RGB", size, BACKGROUND)
     for shape in scene:
-        box, pixels = _remembered_patch(shape)
+        box, pixels = _cached_patch(shape, _font_file.get())
         canvas.paste(pixels, box[:2], pixels)
     return canvas
 

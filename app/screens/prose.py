@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from app.screens.painting import LINE_SPACING, font, wrapped
+from app.screens.painting import LINE_SPACING, font, is_right_to_left, wrapped
 from app.screens.scene import FAINT, Label, Scene, Shape, Size, unit_of
 from experiment_protocols.equipment.geometry import Box
 
@@ -18,7 +18,7 @@ class Figure(NamedTuple):
     draw: Callable[[int], Scene]  # given its top
 
 
-class _Block(NamedTuple):
+class _Row(NamedTuple):
     space_above: int
     figure: Figure
     is_heading: bool = False
@@ -35,13 +35,13 @@ def pages_of(size: Size, text: str, figure: Figure | None = None) -> list[Scene]
     area = text_area(size)
     pages = []
     for part in re.split(r"^\s*-{3,}\s*$", text, flags=re.MULTILINE):
-        page: list[_Block] = []
-        for block in _blocks(part.strip(), area, unit_of(size), figure):
-            if page and _height([*page, block]) > area.height:
+        page: list[_Row] = []
+        for row in _rows(part.strip(), area, unit_of(size), figure):
+            if page and _height([*page, row]) > area.height:
                 kept = len(page) - (page[-1].is_heading and len(page) > 1)  # a heading goes with its text
                 pages.append(_stacked(page[:kept], area))
                 page = page[kept:]
-            page.append(block)
+            page.append(row)
         if page:
             pages.append(_stacked(page, area))
     return pages or [[]]
@@ -61,20 +61,22 @@ def paused_scene(size: Size, text: Callable[[str], str], advice: str, failure: s
     return [*message_scene(size, f"# {text('paused')}\n{text(advice)}"), foot]
 
 
-def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[_Block]:
+def _rows(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[_Row]:
     paragraphs = [line.strip() for line in text.splitlines()]
     # A few short lines read best in the middle, and running text from the left.
     brief = FIGURE_MARK not in text and all(len(wrapped(p, area.width, unit)) == 1 for p in paragraphs)
 
+    side: Literal["left", "right"] = "right" if is_right_to_left(text) else "left"
+
     def line_of(words: str, size: int, bold: bool) -> Figure:
         box = area._replace(height=round(size * LINE_SPACING))
-        label = Label(box, words, size, align="centre" if brief else "left", bold=bold)
+        label = Label(box, words, size, align="centre" if brief else side, bold=bold)
         return Figure(box.height, lambda top: [replace(label, box=box._replace(top=top))])
 
     space = 0
     for paragraph in paragraphs:
         if paragraph == FIGURE_MARK and figure:
-            yield _Block(unit, figure)
+            yield _Row(unit, figure)
             space = unit
         elif not paragraph:
             space = unit * 3 // 4
@@ -82,7 +84,7 @@ def _blocks(text: str, area: Box, unit: int, figure: Figure | None) -> Iterator[
             heading = paragraph.startswith("# ")
             size = unit * 8 // 5 if heading else unit
             for words in _lines(paragraph.removeprefix("# "), area.width, size, heading):
-                yield _Block(space, line_of(words, size, heading), heading)
+                yield _Row(space, line_of(words, size, heading), heading)
                 space = 0
             space = unit if heading else 0
 
@@ -99,14 +101,14 @@ def _lines(paragraph: str, width: int, size: int, bold: bool) -> Iterator[str]:
         yield line[start:]
 
 
-def _height(blocks: list[_Block]) -> int:
-    return sum(block.space_above + block.figure.height for block in blocks) - blocks[0].space_above
+def _height(rows: list[_Row]) -> int:
+    return sum(row.space_above + row.figure.height for row in rows) - rows[0].space_above
 
 
-def _stacked(blocks: list[_Block], area: Box) -> Scene:
-    top = area.top + (area.height - _height(blocks)) // 2 - blocks[0].space_above
+def _stacked(rows: list[_Row], area: Box) -> Scene:
+    top = area.top + (area.height - _height(rows)) // 2 - rows[0].space_above
     shapes: list[Shape] = []
-    for space_above, figure, _ in blocks:
+    for space_above, figure, _ in rows:
         shapes += figure.draw(top + space_above)
         top += space_above + figure.height
     return shapes

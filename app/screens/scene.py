@@ -56,3 +56,11 @@ Scene = Sequence[Shape]
 def unit_of(size: Size) -> int:
     """The height of body text. Pages measure everything in it, and are 36 by 27 of it at least."""
     return max(8, min(size[0] // 46, size[1] // 35))
+
+
+def cross(x: float, y: float, arm: int) -> list[Shape]:
+    """A fixation cross."""
+    thickness = max(2, arm // 4)
+    return [
+        Panel(Box.around(x, y, *sides), INK, None) for sides in ((2 * arm, thickness), (thickness, 2 * arm))
+    ]

@@ -7,7 +7,7 @@ from psychopy import visual
 from app.screens.painting import patch
 from app.screens.scene import Shape, Size
 
-_KEPT = 96
+_KEPT = 200  # more than the fullest page holds
 
 
 class Stimuli:
@@ -19,11 +19,11 @@ class Stimuli:
 
     def draw(self, shape: Shape) -> None:
         if shape not in self._kept:
-            self._kept[shape] = self._showing(shape)
+            self._kept[shape] = self._stimulus_for(shape)
         self._kept.move_to_end(shape)
         self._kept[shape].draw()
 
-    def _showing(self, shape: Shape) -> visual.ImageStim:
+    def _stimulus_for(self, shape: Shape) -> visual.ImageStim:
         box, pixels = patch(shape)
         if len(self._kept) < _KEPT:
             stimulus = visual.ImageStim(self._window, pixels, autoLog=False)

@@ -1,1 +1,1 @@
-"""The session manager."""
+"""A running session, and all that tasks share: pages, pauses, timed responses, the tracker and the status."""

@@ -1,12 +1,17 @@
 """The cells of a design, and the order in which a station hands them out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from experiment_protocols.seeds import shuffled
+
+Level = int | str | tuple[str, ...]
+Variable = tuple[str, tuple[Level, ...]]  # its name and its levels
 
 
 class Cell(NamedTuple):
-    games: tuple[str, ...]  # platformer versions, in the order played
-    cooperation_label: int  # the button, 1 or 2, that cooperates
+    order: tuple[str, ...]  # of the blocks
+    levels: Mapping[str, Mapping[str, Level]]  # by block, then by variable
 
 
 def williams_orders(names: Sequence[str]) -> list[tuple[str, ...]]:
@@ -19,15 +24,38 @@ def williams_orders(names: Sequence[str]) -> list[tuple[str, ...]]:
     return orders
 
 
-def crossed(orders: Sequence[tuple[str, ...]], labels: Sequence[int]) -> list[Cell]:
-    """Every order with every label, arranged so that a part-filled design is balanced on both."""
-    return [
-        Cell(order, labels[(place + lap) % len(labels)])
-        for lap in range(len(labels))
-        for place, order in enumerate(orders)
-    ]
+def crossed(variables: Sequence[Variable]) -> list[tuple[Level, ...]]:
+    """Every combination of levels, arranged so that a part-filled design is balanced on each variable."""
+    cells: list[tuple[Level, ...]] = [()]
+    for _, levels in variables:
+        cells = [
+            (*cell, levels[(place + lap) % len(levels)])
+            for lap in range(len(levels))
+            for place, cell in enumerate(cells)
+        ]
+    return cells
 
 
 def cell_for_slot(slot: int, cells: int, station: int, stations: int) -> int:
     """Each station cycles through all cells from its own start, so that merged stores stay level."""
     return (slot + (station - 1) * cells // stations) % cells
+
+
+class SlotCounter(NamedTuple):
+    """One station's walk through a design. Its slots count from 0."""
+
+    design: str
+    conditions: int
+    station: int
+    stations: int
+
+    def condition(self, slot: int) -> int:
+        """Each run of as many slots as there are conditions holds every one of them, shuffled."""
+        order = shuffled(range(self.conditions), 0, self.design, slot // self.conditions)
+        return order[cell_for_slot(slot, self.conditions, self.station, self.stations)]
+
+    def cell(self, slot: int, cells: int) -> int:
+        """Among those of the slot's condition. Conditions start at different cells, to level early."""
+        return cell_for_slot(
+            slot // self.conditions + self.condition(slot), cells, self.station, self.stations
+        )

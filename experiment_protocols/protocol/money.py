@@ -27,17 +27,22 @@ class Payment(Settings):
 
     def worth(self, points: int) -> int:
         """What the points alone are worth: the running figure on the screen."""
-        return self._rounded(points * self.per_point)
+        return self._rounded(max(points, 0) * self.per_point)
 
     def due(self, points: int) -> int:
-        """The points' worth with the show-up fee."""
-        return self._rounded(points * self.per_point + self.show_up_fee)
+        """The points' worth with the show-up fee, which a loss never takes."""
+        return self._rounded(max(points, 0) * self.per_point + self.show_up_fee)
 
     def amount(self, minor_units: int) -> Decimal:
         return Decimal(minor_units).scaleb(-self.decimals)
 
     def written(self, minor_units: int) -> str:
         return f"{self.amount(minor_units)} {self.currency}"
+
+    def rate(self, points: int) -> str:
+        """What so many points are worth, exactly: only the final sum is rounded."""
+        worth = (points * self.per_point).normalize()
+        return f"{worth:.{max(self.decimals, -int(worth.as_tuple().exponent))}f} {self.currency}"
 
     def _rounded(self, exact: Decimal) -> int:
         steps = (exact / self.round_to).to_integral_value(_ROUNDING[self.rounding])

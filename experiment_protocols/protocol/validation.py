@@ -1,4 +1,4 @@
-"""Mistakes in settings, in words that name the key and the remedy."""
+"""Validating settings, with errors that name the key and the remedy."""
 
 import difflib
 import types
@@ -12,7 +12,6 @@ from experiment_protocols.errors import PlaylabError
 
 Model = TypeVar("Model", bound=BaseModel)
 Homes = Mapping[str, str]  # the table in which each key belongs; "" is the top of the file
-_MOST_SHOWN = 5
 _REMEDIES = {
     "int_from_float": "write a whole number",
     "int_parsing": "write a whole number",
@@ -35,12 +34,13 @@ _REMEDIES = {
 def validated(
     model: type[Model], values: Mapping[str, Any], under: str = "", homes: Homes | None = None
 ) -> Model:
+    """Raises a PlaylabError with a line for each mistake. `under` goes before each key."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         # A list whose only entry is wrong is also reported as too short, which would mislead.
         faults = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
-        lines = [_explain(model, fault, under, homes or {}) for fault in faults[:_MOST_SHOWN]]
+        lines = [_explain(model, fault, under, homes or {}) for fault in faults]
         raise PlaylabError("\n".join(lines)) from None
 
 
@@ -52,7 +52,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 def unknown_key(key: str, known: Collection[str], homes: Homes) -> str:
     """In TOML a line belongs to the [table] above it, so a right key often stands in a wrong place."""
-    if key not in homes:
+    if key not in homes or key in known:
         return f"there is no such setting; {suggestion(key, known)}"
     place = f"under [{homes[key]}]" if homes[key] else "to the top of the file, above the first [table]"
     return f"this line is in the wrong place; move it {place}."
@@ -60,7 +60,8 @@ def unknown_key(key: str, known: Collection[str], homes: Homes) -> str:
 
 def _explain(model: type[BaseModel], fault: ErrorDetails, under: str, homes: Homes) -> str:
     place = fault["loc"]
-    key = (under + "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in place)).lstrip(".")
+    key = under + "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in place)
+    key = key if under else key.lstrip(".")
     match fault["type"]:
         case "extra_forbidden":
             return f"{key}: {unknown_key(str(place[-1]), _keys(model, place[:-1]), homes)}"
@@ -70,12 +71,12 @@ def _explain(model: type[BaseModel], fault: ErrorDetails, under: str, homes: Hom
             return f"{key}{': ' if key else ''}{fault['msg'].removeprefix('Value error, ').rstrip('.')}."
     remedy = _REMEDIES.get(fault["type"], "").format(**fault.get("ctx", {}))
     remedy = remedy or fault["msg"].replace("Input should be", "make it")
-    return f"{key}: {str(fault['input'])[:40]!r} will not do; {remedy[0].lower()}{remedy[1:]}."
+    return f"{key}: {str(fault['input'])[:40]!r} is not valid; {remedy[0].lower()}{remedy[1:]}."
 
 
 def _keys(model: Any, place: tuple[str | int, ...]) -> list[str]:
     for part in place:
-        if isinstance(model, types.GenericAlias):  # a list or table of models
+        if isinstance(model, types.GenericAlias | types.UnionType):  # a list or table of models
             model = next(arg for arg in get_args(model) if hasattr(arg, "model_fields"))
         else:
             model = model.model_fields[part].annotation

@@ -11,70 +11,78 @@ from sqlalchemy import Connection, Integer, cast, func, insert, select, update
 from experiment_protocols.codes import clean_code, code_key
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.counterbalance import cell_for_slot
-from experiment_protocols.protocol.resolved import RULES_VERSION, Protocol
+from experiment_protocols.files.paths import full_path
+from experiment_protocols.protocol.design import Design
+from experiment_protocols.protocol.resolved import Protocol
 from participants_db.enrolment.retired_codes import highest_retired_number, refuse_retired_code
+from participants_db.enrolment.slots import take_slot
 from participants_db.schema.recordings import sessions
 from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
 from participants_db.storage.register import register_codes
-from participants_db.store import Store
+from participants_db.store import Store, default_target
 
 CODE_PREFIXES = {"participant": "P", "pilot": "PILOT", "simulated": "SIM", "model": "MODEL"}
 
 
 @dataclass(frozen=True)
 class Enrolment:
-    protocol: Protocol
+    protocol: Design | Protocol
     kind: Kind
     station: Station = field(default_factory=Station)
     code: str | None = None  # None takes the next free one for the kind
     seed: int | None = None  # None draws one
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def design(self) -> Design:
+        return self.protocol if isinstance(self.protocol, Design) else Design((self.protocol,))
+
 
 class CodeTaken(PlaylabError):
-    def __init__(self, session: Session) -> None:
-        remedy = f"Continue it with `playlab resume {session.code}`, or use" if session.resumable else "Use"
+    def __init__(self, store: Store, session: Session) -> None:
+        remedy = (
+            f"Continue it with `{resume_command(store, session)}`, or use" if session.resumable else "Use"
+        )
         status = session.status.replace("_", " ")
         super().__init__(f"The code {session.code} is taken ({status}). {remedy} another code.")
         self.session = session
+
+
+def resume_command(store: Store, session: Session) -> str:
+    is_default = store.path == full_path(default_target())
+    return f"playlab resume {session.code}" + ("" if is_default else f' --db "{store.path}"')
 
 
 def utc_now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def enrol(store: Store, wish: Enrolment) -> Session:
+def enrol(store: Store, enrolment: Enrolment) -> Session:
     """The code is checked and the slot taken in one transaction, so two starts never share either."""
-    protocol, station, design = wish.protocol, wish.station, wish.protocol.design()
+    station = enrolment.station
     with store.writing() as connection:
         code = (
-            _free_code(store, connection, wish.kind, station) if wish.code is None else clean_code(wish.code)
+            _free_code(store, connection, enrolment.kind, station)
+            if enrolment.code is None
+            else clean_code(enrolment.code)
         )
         taken = connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code)))
         if not taken:
             refuse_retired_code(store, connection, code)
-            counter = {"kind": wish.kind, "design": design, "station_number": station.number}
-            slot = _free_slot(connection, counter)
-            row = counter | {
+            row = take_slot(connection, enrolment.design, enrolment.kind, station) | {
                 "uid": uuid.uuid4().hex,
                 "code": code,
                 "code_key": code_key(code),
                 "status": "enrolled",
                 "enrolled_at": utc_now(),
-                "protocol_name": protocol.name,
-                "protocol": protocol.model_dump_json(),
-                "rules_version": RULES_VERSION,
-                "seed": secrets.randbits(53) if wish.seed is None else wish.seed,
-                "slot": slot,
-                "cell": cell_for_slot(slot, len(protocol.cells()), station.number, station.stations),
+                "seed": secrets.randbits(53) if enrolment.seed is None else enrolment.seed,
                 "station": station.model_dump(),
-                "options": wish.options,
+                "options": enrolment.options,
             }
             connection.execute(insert(sessions), row)
     session = find_session(store, code)
     if taken:
-        raise CodeTaken(session)
+        raise CodeTaken(store, session)
     if session.kind in ("participant", "pilot"):
         register_codes(store, {session.uid: session.code})
     return session
@@ -83,7 +91,7 @@ def enrol(store: Store, wish: Enrolment) -> Session:
 def refuse_taken_code(store: Store, code: str | None) -> None:
     """Spares the experimenter the wait for windows and devices; `enrol` has the last word."""
     if code and (session := session_or_none(store, code)):
-        raise CodeTaken(session)
+        raise CodeTaken(store, session)
 
 
 def next_code(store: Store, kind: Kind, station: Station) -> str:
@@ -92,7 +100,7 @@ def next_code(store: Store, kind: Kind, station: Station) -> str:
 
 
 def dismiss(store: Store, session: Session, dismissal: Dismissal, reason: str) -> None:
-    """Marks a no-show, drop-out or exclusion. The data stays, and the next person gets this order."""
+    """Marks a no-show, drop-out or exclusion. The data stays, and the next person gets this slot."""
     if find_session(store, session.code).progress == "running":
         raise PlaylabError(f"The session {session.code} is running. Stop it first.")
     with store.writing() as connection:
@@ -107,12 +115,3 @@ def _free_code(store: Store, connection: Connection, kind: Kind, station: Statio
     number = cast(func.substr(sessions.c.code_key, len(key) + 1), Integer)
     highest = connection.scalar(select(func.max(number)).where(sessions.c.code_key.startswith(key))) or 0
     return f"{prefix}{max(highest, highest_retired_number(store, connection, key)) + 1:03d}"
-
-
-def _free_slot(connection: Connection, counter: dict[str, Any]) -> int:
-    """The lowest that nobody holds."""
-    slot = sessions.c.slot
-    held, highest = connection.execute(select(func.count(slot), func.max(slot)).filter_by(**counter)).one()
-    if highest is None or held == highest + 1:
-        return held
-    return min(set(range(highest)).difference(connection.scalars(select(slot).filter_by(**counter))))

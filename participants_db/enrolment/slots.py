@@ -1,36 +1,53 @@
-"""Changes to an enrolled session that must keep its order of games."""
+"""Slots: a session's place in its station's walk through the conditions and the counterbalancing."""
 
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.counterbalance import cell_for_slot
+from experiment_protocols.protocol.counterbalance import SlotCounter
+from experiment_protocols.protocol.design import Design
 from experiment_protocols.protocol.resolved import Protocol
 from participants_db.schema.recordings import sessions
 from participants_db.sessions import Session
 from participants_db.store import Store
 
 
+def take_slot(connection: Connection, design: Design, kind: str, station: Station) -> dict[str, Any]:
+    """The columns of a session that gets the lowest slot that nobody holds."""
+    owner = {"kind": kind, "design": design.counter_name, "station_number": station.number}
+    slot = sessions.c.slot
+    free, highest = connection.execute(select(func.count(slot), func.max(slot)).filter_by(**owner)).one()
+    if highest is not None and free != highest + 1:
+        free = min(set(range(highest)).difference(connection.scalars(select(slot).filter_by(**owner))))
+    counter = SlotCounter(design.counter_name, len(design.conditions), station.number, station.stations)
+    protocol = design.conditions[counter.condition(free)]
+    return owner | _columns_of(protocol) | {"slot": free, "cell": counter.cell(free, len(protocol.cells))}
+
+
 def free_slot(connection: Connection, row: Mapping[str, Any]) -> int:
-    """The row's own slot if that is free, or else the first free one of the same cell.
+    """The row's own slot if that is free, or else the first free one of the same condition and cell.
 
     Later enrolments then fill the slots in between, which keeps the design level.
     """
-    counter = {name: row[name] for name in ("kind", "design", "station_number")}
-    used = set(connection.scalars(select(sessions.c.slot).filter_by(**counter)))
+    owner = {name: row[name] for name in ("kind", "design", "station_number")}
+    used = set(connection.scalars(select(sessions.c.slot).filter_by(**owner)))
     if row["slot"] is not None and row["slot"] not in used:
         return row["slot"]
-    cells = len(Protocol.model_validate_json(row["protocol"]).cells())
-    first_cell = cell_for_slot(0, cells, row["station_number"], row["station"]["stations"])
-    return next(slot for slot in count((row["cell"] - first_cell) % cells, cells) if slot not in used)
+    protocol = Protocol.model_validate_json(row["protocol"])
+    counter = SlotCounter(
+        row["design"], protocol.condition_count, row["station_number"], row["station"]["stations"]
+    )
+    wanted, cells = (protocol.condition_number, row["cell"]), len(protocol.cells)
+    free = (slot for slot in count() if slot not in used)
+    return next(slot for slot in free if (counter.condition(slot), counter.cell(slot, cells)) == wanted)
 
 
 def reinstate(store: Store, session: Session) -> None:
-    """Takes back a no-show, drop-out or exclusion, so that the session counts for its order again."""
+    """Takes back a no-show, drop-out or exclusion, so that the session counts for its cell again."""
     with store.writing() as connection:
         row = connection.execute(select(sessions).filter_by(id=session.id)).one()._asdict()
         if row["dismissal"] is None:
@@ -41,9 +58,23 @@ def reinstate(store: Store, session: Session) -> None:
         )
 
 
-def take_current_equipment(store: Store, session: Session, station: Station) -> None:
-    """A session that has not begun runs with today's monitor and tracker, not those of its enrolment."""
+def replace_station(store: Store, session: Session, station: Station) -> None:
+    """The session keeps the station's number under which it was counted."""
     counted_as = {"number": session.station.number, "stations": session.station.stations}
-    change = update(sessions).filter_by(id=session.id, status="enrolled")
     with store.writing() as connection:
+        change = update(sessions).filter_by(id=session.id)
         connection.execute(change.values(station=station.model_dump() | counted_as))
+
+
+def replace_protocol(store: Store, session: Session, design: Design) -> None:
+    """For a session that has begun no task. It keeps its slot unless the counterbalancing has changed."""
+    with store.writing() as connection:
+        if design.counter_name == session.design:
+            columns = _columns_of(design.conditions[session.protocol.condition_number])
+        else:
+            columns = take_slot(connection, design, session.kind, session.station)
+        connection.execute(update(sessions).filter_by(id=session.id).values(columns | {"geometry": None}))
+
+
+def _columns_of(protocol: Protocol) -> dict[str, str]:
+    return {"protocol_name": protocol.name, "protocol": protocol.model_dump_json()}

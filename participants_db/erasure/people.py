@@ -102,8 +102,9 @@ def _remove_traces(store: Store) -> None:
         with suppress(FileNotFoundError):  # Windows refuses while a file is open, and that must be told
             shutil.rmtree(scratch_folder(store))
         for uid in uids:
-            for trace in files.lock_folder(store.path).glob(f"{uid}*"):
-                trace.unlink()
+            for folder in (files.lock_folder(store.path), files.device_folder(store.path)):
+                for trace in folder.glob(f"{uid}*"):
+                    trace.unlink()
         if not store.on_server:
             with store.reading() as connection:
                 register_erasures(store, rows.erased_sessions(store), retired_numbers(connection))

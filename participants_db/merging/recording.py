@@ -11,6 +11,7 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
+    UniqueConstraint,
     delete,
     func,
     insert,
@@ -18,7 +19,7 @@ from sqlalchemy import (
 )
 
 from participants_db import schema
-from participants_db.schema.recordings import events, trials
+from participants_db.schema.recordings import answers, events, trials
 from participants_db.storage.damage import BOOKKEEPING, RowCounts
 from participants_db.storage.engines import translate_errors
 from participants_db.store import Store
@@ -62,8 +63,9 @@ class Recording(NamedTuple):
         return self.transaction.rows(self.query(table))
 
     def rows_by_key(self, table: Table) -> dict[str, Row[Any]]:
-        """In a table that is keyed by an id, a row's values are its key."""
-        key = [column.name for column in table.primary_key if column.name != "session_id"]
+        """In a table that is keyed by an id alone, a row's values are its key."""
+        unique = (each for each in table.constraints if isinstance(each, UniqueConstraint))
+        key = [column.name for column in next(unique, table.primary_key) if column.name != "session_id"]
         return {
             repr(row if "id" in key else [row._mapping[name] for name in key]): row
             for row in self.rows(table)
@@ -96,7 +98,11 @@ class Recording(NamedTuple):
 
 def compare(theirs: Recording, ours: Recording) -> Comparison:
     """A recording is only added to, so of two true copies one is the beginning of the other."""
-    in_step = zip(theirs.rows(events), ours.rows(events), strict=False)
+    in_step = (
+        pair
+        for table in (events, answers)
+        for pair in zip(theirs.rows(table), ours.rows(table), strict=False)
+    )
     if any(one != other for one, other in in_step) or trials_differ(theirs, ours):
         return "diverged"
     for measure in (Recording.size, Recording.counters):

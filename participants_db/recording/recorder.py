@@ -2,207 +2,179 @@
 
 import dataclasses
 import threading
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
-from filelock import Timeout
-from sqlalchemy import Connection, Executable, bindparam, func, insert, select, update
+from sqlalchemy import bindparam, delete, insert, update
 
 from experiment_protocols.equipment.gaze import Samples, fields_of
-from experiment_protocols.equipment.geometry import Box, Geometry
-from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tasks.dilemma.match import Look, Round, Timing
-from experiment_protocols.tasks.platformer.log import GameLog
-from participants_db import schema
+from experiment_protocols.equipment.geometry import Geometry
+from experiment_protocols.key_log import GameLog
 from participants_db.enrolment.enrol import utc_now
-from participants_db.schema import recordings
+from participants_db.recording.writer import Write, Writer, session_change
+from participants_db.records import Answer, Aois, Event, GameRecord, Look, Record, Trial, read_record
+from participants_db.schema import metadata
+from participants_db.schema.recordings import aois, games
 from participants_db.sessions import Progress, Session
-from participants_db.store import Store, StoreError
+from participants_db.store import Store
 
-COMMIT_EVERY_S = 0.1
-_WAIT_FOR_LOCK_S = 1.0  # then the session pauses and says so
-
-_INSERT = {table.name: insert(table) for table in schema.metadata.sorted_tables}
-_UPDATE_SESSION = update(recordings.sessions).where(recordings.sessions.c.id == bindparam("of_session"))
-_UPDATE_GAME = update(recordings.games).filter_by(
-    session_id=bindparam("of_session"), position=bindparam("at_position")
-)
-_INTERRUPT_GAME = _UPDATE_GAME.values(interruptions=recordings.games.c.interruptions + 1)
-_REQUEST = select(recordings.sessions.c.request).where(recordings.sessions.c.id == bindparam("of_session"))
-
-
-class Write(NamedTuple):
-    statement: Executable
-    rows: list[dict[str, Any]]
+_INSERT = {table.name: insert(table) for table in metadata.sorted_tables}
+_UPDATE_GAME = update(games).filter_by(session_id=bindparam("of_session"), position=bindparam("at_position"))
 
 
 class Recorder:
-    """Calls return at once, from any thread; one writer commits them in order, in short batches.
+    """Calls return at once, and `event` and `gaze` may come from any thread.
 
-    When a commit fails, nothing is dropped: `failure` says why, and the writer keeps trying.
+    Whatever is recorded belongs to `block`. `record` holds the session so far, but for new keys.
     """
 
-    def __init__(self, store: Store, session: Session) -> None:
-        self.failure: str | None = None
-        self.request: str | None = None
+    def __init__(self, store: Store, session: Session, writer: Writer | None = None) -> None:
+        self.writer = writer or Writer(store, session)
+        self.block: str | None = None
+        self.record = Record(session)
         self._store, self._session = store, session
-        self._lock = store.lock(session.uid)
-        self._queue: deque[Sequence[Write] | threading.Event] = deque()
-        self._key_counts: dict[int, int] = defaultdict(int)
-        self._wake = threading.Event()
-        self._closing = False
+        self._key_counts: Counter[int] = Counter()
+        self._trial_counts: Counter[str] = Counter()  # by task
         self._ending: Progress = "interrupted"
-        self._writer = threading.Thread(target=self._write_until_closed, name="recorder", daemon=True)
 
     def __enter__(self) -> Self:
+        self.writer.open()
         try:
-            self._lock.acquire(timeout=0.5)
-        except Timeout:
-            raise PlaylabError(f"The session {self._session.code} is running in another window.") from None
-        try:
-            self._claim()
+            self.record = read_record(self._store, self._session)
         except BaseException:
-            self._lock.release()
+            self.__exit__()
             raise
-        self._writer.start()
+        self._key_counts.update({game.position: len(game.log.events) for game in self.record.games})
+        self._trial_counts.update(self._task_of(trial.block) for trial in self.record.trials)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._put(self._session_change(status=self._ending, request=None))
-        self._closing = True
-        self._wake.set()
-        self._writer.join()
-        self._lock.release()
-        if self._ending == "finished":
-            with suppress(OSError):
-                Path(self._lock.lock_file).unlink()
-        if self._queue:
-            raise StoreError(f"{self.failure} Then resume {self._session.code}: all that was saved is kept.")
+        self.writer.close(self._ending)
 
     def saved(self) -> threading.Event:
         """Commits now. The event is set once everything recorded before this call is on disk."""
-        done = threading.Event()
-        self._queue.append(done)
-        self._wake.set()
-        return done
+        return self.writer.saved()
 
     def end_as(self, progress: Progress) -> None:
+        """Takes effect when the recorder closes. Until then the session counts as running."""
         self._ending = progress
-        self._put(self._session_change(status=progress))
 
-    def sitting(self, time_ms: float) -> None:
+    def started(self, time_ms: float) -> None:
         """Ties the session's clock to the calendar, at the start and at each resume."""
         self.event(time_ms, "sitting", date=utc_now())
 
-    def screen(self, geometry: Geometry, aois: Mapping[str, Box]) -> None:
-        rows = ({"aoi": name, **box._asdict()} for name, box in aois.items())
-        self._put(self._session_change(geometry=dataclasses.asdict(geometry)), self._insert("aois", rows))
+    def screen(self, geometry: Geometry, by_block: Mapping[str, Aois]) -> None:
+        """Replaces what an earlier start stored, so call it only while no trial or gaze rests on that."""
+        if self.record.aois:
+            with self._store.writing() as connection:
+                connection.execute(delete(aois).filter_by(session_id=self._session.id))
+        self.record.session = dataclasses.replace(self.record.session, geometry=geometry)
+        self.record.aois = {block: layouts for block, layouts in by_block.items() if layouts}
+        rows = (
+            {"block": block, "layout": layout, "aoi": name, **box._asdict()}
+            for block, layouts in by_block.items()
+            for layout, boxes in layouts.items()
+            for name, box in boxes.items()
+        )
+        change = session_change(self._session, geometry=dataclasses.asdict(geometry))
+        self.writer.put(change, self._insert("aois", rows))
 
     def event(self, time_ms: float, name: str, /, **data: Any) -> None:
-        self._put(self._insert("events", [{"time_ms": time_ms, "name": name, "data": data}]))
+        self.record.events.append(event := Event(time_ms, name, data, self.block))
+        self.writer.put(self._insert("events", [event._asdict()]))
 
-    def comprehension(self, time_ms: float, task: str, question: int, answer: str, correct: bool) -> None:
+    def comprehension(self, time_ms: float, question: int, answer: str, correct: bool) -> None:
+        task = self._task_of(self._in_block)
         self.event(time_ms, "comprehension", task=task, question=question, answer=answer, correct=correct)
 
-    def decision(self, played: Round, timing: Timing, looks: Iterable[Look] = ()) -> None:
-        self._put(
-            self._insert("trials", [played._asdict() | timing._asdict()]),
-            self._insert("looks", (look._asdict() for look in looks)),
+    @property
+    def next_trial(self) -> int:
+        """The number that `trial` will give."""
+        return self._trial_counts[self._task_of(self._in_block)] + 1
+
+    def trial(
+        self,
+        onset_ms: float,
+        end_ms: float,
+        data: dict[str, Any],
+        *,
+        timed_out: bool = False,
+        training: bool = False,
+        layout: int = 1,
+        paid_points: int = 0,
+        looks: Iterable[Look] = (),
+    ) -> Trial:
+        """`data` holds numbers, text, flags and None."""
+        block, number = self._in_block, self.next_trial
+        trial = Trial(block, number, onset_ms, end_ms, timed_out, training, layout, paid_points, data)
+        own_looks = [look._replace(block=block, trial=number) for look in looks]
+        self._trial_counts[self._task_of(block)] += 1
+        self.record.trials.append(trial)
+        self.record.looks += own_looks
+        self.writer.put(
+            self._insert("trials", [trial._asdict()]), self._insert("looks", map(Look._asdict, own_looks))
         )
+        return trial
 
     def gaze(self, samples: Samples, source: str) -> None:
         if len(samples):
             chunk = {"source": source, "end_ms": float(samples["time_ms"][-1]), "samples": samples.tobytes()}
-            self._put(self._insert("gaze_chunks", [chunk | {"fields": fields_of(samples)}]))
+            self.writer.put(self._insert("gaze_chunks", [chunk | {"fields": fields_of(samples)}]))
 
-    def answer(self, time_ms: float, item: str, value: str | None) -> None:
-        self._put(self._insert("answers", [{"item": item, "value": value, "time_ms": time_ms}]))
+    def answers(self, time_ms: float, values: Mapping[str, str | None], trial: int | None = None) -> None:
+        given = [Answer(self._in_block, trial, item, value, time_ms) for item, value in values.items()]
+        self.record.answers += given
+        self.writer.put(self._insert("answers", map(Answer._asdict, given)))
 
-    def game_started(self, time_ms: float, position: int, game: str) -> None:
-        nothing_yet = dict.fromkeys(("interruptions", "ticks", "deaths", "digest"), 0)
-        row = {"position": position, "game": game, "started_ms": time_ms, **nothing_yet}
-        self._put(self._insert("games", [row]))
-        self.event(time_ms, "game_started", position=position)
+    def game_started(self, time_ms: float, name: str) -> int:
+        """Returns the game's position."""
+        game = GameRecord(self._in_block, len(self.record.games) + 1, name, time_ms, 0, 0, GameLog())
+        self.record.games.append(game)
+        self.writer.put(self._insert("games", [_game_row(game)]))
+        self.event(time_ms, "game_started", position=game.position)
+        return game.position
 
     def game_resumed(self, time_ms: float, position: int) -> None:
-        """Flags a game that an earlier sitting left unfinished."""
-        self._put(Write(_INTERRUPT_GAME, [{"of_session": self._session.id, "at_position": position}]))
+        """Flags a game that was left unfinished before a resume."""
+        game = self.record.games[position - 1]
+        self.writer.put(self._game_change(game._replace(interruptions=game.interruptions + 1)))
         self.event(time_ms, "game_resumed", position=position)
 
-    def game_progress(self, position: int, news: GameLog) -> None:
+    def game_progress(self, position: int, log: GameLog, paid_points: int = 0) -> None:
+        """`log` holds the keys and checkpoints since the last call, and the totals so far."""
         first = self._key_counts[position]
-        self._key_counts[position] += len(news.events)
+        self._key_counts[position] += len(log.events)
         keys = (
-            {"position": position, "number": number, **event._asdict()}
-            for number, event in enumerate(news.events, first)
+            {"position": position, "number": n, **event._asdict()}
+            for n, event in enumerate(log.events, first)
         )
-        checks = ({"position": position, **check._asdict()} for check in news.checkpoints)
-        totals = {"ticks": news.ticks, "deaths": news.deaths, "digest": news.digest, "outcome": news.outcome}
-        self._put(
-            self._insert("key_events", keys),
-            self._insert("checkpoints", checks),
-            Write(_UPDATE_GAME, [{"of_session": self._session.id, "at_position": position, **totals}]),
+        checks = ({"position": position, **check._asdict()} for check in log.checkpoints)
+        totals = dataclasses.replace(log, events=[], checkpoints=[])
+        change = self._game_change(
+            self.record.games[position - 1]._replace(log=totals, paid_points=paid_points)
         )
+        self.writer.put(self._insert("key_events", keys), self._insert("checkpoints", checks), change)
 
-    def _claim(self) -> None:
-        """Marks the session as running, unless it ended or was dismissed since it was looked up."""
-        sessions, keys = recordings.sessions.c, recordings.key_events.c
-        still_open = (sessions.status != "finished") & sessions.dismissal.is_(None)
-        change = self._session_change(status="running", request=None)
-        counts = select(keys.position, func.count()).filter_by(session_id=self._session.id)
-        with self._store.writing() as connection:
-            if not connection.execute(_UPDATE_SESSION.where(still_open), change.rows).rowcount:
-                raise PlaylabError(f"The session {self._session.code} has ended. Use another code.")
-            for position, count in connection.execute(counts.group_by(keys.position)):
-                self._key_counts[position] = count
+    @property
+    def _in_block(self) -> str:
+        assert self.block, "this is recorded only within a block"
+        return self.block
+
+    def _task_of(self, block: str) -> str:
+        return self._session.protocol.blocks[block].task
+
+    def _game_change(self, game: GameRecord) -> Write:
+        self.record.games[game.position - 1] = game
+        return Write(
+            _UPDATE_GAME, [{"of_session": self._session.id, "at_position": game.position, **_game_row(game)}]
+        )
 
     def _insert(self, table: str, rows: Iterable[dict[str, Any]]) -> Write:
         return Write(_INSERT[table], [{"session_id": self._session.id, **row} for row in rows])
 
-    def _session_change(self, **values: Any) -> Write:
-        return Write(_UPDATE_SESSION, [{"of_session": self._session.id, **values}])
 
-    def _put(self, *writes: Write) -> None:
-        """The writes of one call always land in the same transaction."""
-        self._queue.append([write for write in writes if write.rows])
-
-    def _write_until_closed(self) -> None:
-        last_round = False
-        while not last_round:
-            self._wake.wait(COMMIT_EVERY_S)
-            self._wake.clear()
-            last_round = self._closing
-            try:
-                self._commit()
-                self.failure = None
-            except Exception as error:  # whatever it is, the session must hear of it
-                self.failure = str(error)
-
-    def _commit(self) -> None:
-        batch = list(self._queue)
-        writes = [write for entry in batch if not isinstance(entry, threading.Event) for write in entry]
-        with self._store.writing(_WAIT_FOR_LOCK_S) if writes else self._store.reading() as connection:
-            _execute(connection, writes)
-            self.request = connection.scalar(_REQUEST, {"of_session": self._session.id})
-        for _ in batch:
-            if isinstance(entry := self._queue.popleft(), threading.Event):
-                entry.set()
-
-
-def _execute(connection: Connection, writes: list[Write]) -> None:
-    """Inserts go first and together, a statement for each table; updates follow in their order."""
-    inserts: dict[Executable, list[dict[str, Any]]] = defaultdict(list)
-    for write in writes:
-        if write.statement.is_insert:
-            inserts[write.statement] += write.rows
-    for statement, rows in [*inserts.items(), *(write for write in writes if not write.statement.is_insert)]:
-        connection.execute(statement, rows)
-
-
-def ask_session(store: Store, session: Session, request: str | None) -> None:
-    """Asks a running session to "pause" or "stop", or with None to go on."""
-    with store.writing() as connection:
-        connection.execute(_UPDATE_SESSION, {"of_session": session.id, "request": request})
+def _game_row(game: GameRecord) -> dict[str, Any]:
+    row, log = game._asdict(), game.log
+    del row["log"]
+    return row | {"ticks": log.ticks, "deaths": log.deaths, "digest": log.digest, "outcome": log.outcome}

@@ -24,7 +24,6 @@ sessions = Table(
     Column("code_key", Text, nullable=False, unique=True),  # the code without its letter case
     *required(Text, "kind", "status", "enrolled_at", "protocol_name"),
     Column("protocol", Text, nullable=False),  # resolved, as JSON
-    Column("rules_version", Integer, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("design", Text, nullable=False),  # sessions of one design and kind share a counter
     Column("station_number", Integer, nullable=False),
@@ -36,7 +35,7 @@ sessions = Table(
     Column("dismissal_reason", Text),
     Column("reinstatements", Integer, nullable=False, server_default="0"),  # dismissals taken back
     Column("merged_at", Text),  # empty in the store that recorded the session
-    Column("request", Text),  # the console's wish: pause or stop
+    Column("request", Text),  # from the console: pause, stop, or the answer to a call
     UniqueConstraint("kind", "design", "station_number", "slot", name="one_session_a_slot"),
     sqlite_autoincrement=True,  # an erased session's id is never given to another
 )
@@ -49,28 +48,32 @@ events = Table(
     Column("time_ms", Double, nullable=False),
     Column("name", Text, nullable=False),
     Column("data", JSON, nullable=False),
+    Column("block", Text),  # empty before the first block and after the last
 )
 
 aois = Table(
     "aois",
     metadata,
     session_column(key=True),
+    Column("block", SORTED_TEXT, primary_key=True),
+    Column("layout", Integer, primary_key=True),
     Column("aoi", SORTED_TEXT, primary_key=True),
     *required(Integer, "left", "top", "width", "height"),
 )
 
+# Of every task, so that a new one needs no migration.
 trials = Table(
     "trials",
     metadata,
-    session_column(key=True),
-    Column("trial", Integer, primary_key=True),
-    Column("training", Boolean, nullable=False),
-    *required(Integer, "payoff_t", "payoff_r", "payoff_p", "payoff_s", "label"),
-    *required(Text, "choice", "opponent_choice"),
-    *required(Integer, "points", "opponent_points", "total_points"),
-    *required(Double, "onset_ms", "choice_ms"),
-    Column("click_x", Double),
-    Column("click_y", Double),
+    Column("id", Integer, primary_key=True),
+    session_column(key=False),
+    Column("block", Text, nullable=False),
+    Column("trial", Integer, nullable=False),  # counts on through a task's blocks
+    *required(Double, "onset_ms", "end_ms"),
+    *required(Boolean, "timed_out", "training"),
+    *required(Integer, "layout", "paid_points"),
+    Column("data", JSON, nullable=False),
+    UniqueConstraint("session_id", "block", "trial", name="each_trial_once"),
 )
 
 looks = Table(
@@ -81,6 +84,7 @@ looks = Table(
     Column("trial", Integer, nullable=False),
     Column("aoi", Text, nullable=False),
     *required(Double, "onset_ms", "offset_ms"),
+    Column("block", Text, nullable=False),
 )
 
 gaze_chunks = Table(
@@ -94,6 +98,7 @@ gaze_chunks = Table(
     Column("fields", Text, nullable=False),  # their names and types, such as "time_ms:<f8,x_px:<f4"
 )
 
+# Games that run in ticks, and are replayed from their timed keys.
 games = Table(
     "games",
     metadata,
@@ -104,6 +109,8 @@ games = Table(
     *required(Integer, "interruptions", "ticks", "deaths"),
     Column("digest", BigInteger, nullable=False),
     Column("outcome", Text),
+    Column("block", Text, nullable=False),
+    Column("paid_points", Integer, nullable=False),
 )
 
 key_events = Table(
@@ -128,11 +135,15 @@ checkpoints = Table(
     sqlite_with_rowid=False,
 )
 
+# An answer that was changed comes again, and the last one counts.
 answers = Table(
     "answers",
     metadata,
-    session_column(key=True),
-    Column("item", SORTED_TEXT, primary_key=True),
+    Column("id", Integer, primary_key=True),
+    session_column(key=False),
+    Column("block", Text, nullable=False),
+    Column("trial", Integer),  # that the question was about, if any
+    Column("item", Text, nullable=False),
     Column("value", Text),  # empty where the participant chose not to answer
     Column("time_ms", Double, nullable=False),
 )

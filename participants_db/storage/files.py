@@ -40,6 +40,11 @@ def backup_folder(path: Path) -> Path:
     return Path(f"{path}-backups")
 
 
+def device_folder(path: Path) -> Path:
+    """For a tracker's own files, whose names begin with their session's uid."""
+    return Path(f"{path}-devices")
+
+
 def lock_folder(path: Path) -> Path:
     return Path(f"{path}-locks")
 

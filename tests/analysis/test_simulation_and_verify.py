@@ -59,13 +59,27 @@ def test_an_untouched_cohort_verifies(cohort, capsys):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ("UPDATE trials SET points = points + 1 WHERE {} AND trial = 37", "trial 37: points is stored as"),
-        ("UPDATE trials SET label = 3 - label WHERE {} AND trial = 60", "trial 60: choice"),
-        ("UPDATE trials SET label = 7 WHERE {} AND trial = 60", "trial 60 is no round"),
-        ("UPDATE trials SET click_x = 0 WHERE {} AND trial = 2", "trial 2: the click"),
+        (
+            "UPDATE trials SET data = json_set(data, '$.points', (data ->> "
+            "'points') + 1) WHERE {} AND trial = 37",
+            "trial 37: points is stored as",
+        ),
+        (
+            "UPDATE trials SET data = json_set(data, '$.label', 3 - (data ->> "
+            "'label')) WHERE {} AND trial = 60",
+            "trial 60: choice",
+        ),
+        (
+            "UPDATE trials SET data = json_set(data, '$.label', 7) WHERE {} AND trial = 60",
+            "trial 60 is no round",
+        ),
+        (
+            "UPDATE trials SET data = json_set(data, '$.click_x', 0) WHERE {} AND trial = 2",
+            "trial 2: the click",
+        ),
         ("UPDATE trials SET onset_ms = onset_ms + 1 WHERE {} AND trial = 2", "trial 2: its onset"),
-        ("UPDATE trials SET choice_ms = 0 WHERE {} AND trial = 2", "trial 2: its onset and choice"),
-        ("DELETE FROM trials WHERE {} AND trial = 50", "trial 50: trial is stored as 51"),
+        ("UPDATE trials SET end_ms = 0 WHERE {} AND trial = 2", "trial 2: its onset and response"),
+        ("DELETE FROM trials WHERE {} AND trial = 50", "trial 50 is missing"),
         ("DELETE FROM trials WHERE {} AND trial = 100", "trial 100 is missing"),
         ("UPDATE aois SET top = top + 1 WHERE {} AND aoi = 'Ts'", "AOIs"),
         ("DELETE FROM key_events WHERE {} AND position = 3 AND number = 4", "game 3 ("),
@@ -74,11 +88,13 @@ def test_an_untouched_cohort_verifies(cohort, capsys):
         ("UPDATE games SET game = 'TG' WHERE {} AND position = 2", "game 2 is stored as TG"),
         ("DELETE FROM games WHERE {} AND position = 6", "only 5 of 6 games"),
         (
-            "INSERT INTO gaze_chunks SELECT NULL, 2, source, end_ms, samples, fields FROM gaze_chunks WHERE {}",
+            "INSERT INTO gaze_chunks SELECT NULL, 2, source, end_ms, samples, "
+            "fields FROM gaze_chunks WHERE {}",
             "gaze",
         ),
         ("UPDATE sessions SET seed = 1 WHERE id = 2", "trial 1:"),
-        ("UPDATE sessions SET rules_version = 99 WHERE id = 2", "rules version 99"),
+        ("UPDATE trials SET paid_points = 900 WHERE {} AND trial = 3", "trial 3: paid_points"),
+        ("UPDATE games SET paid_points = 900 WHERE {} AND position = 2", "game 2 ("),
     ],
 )
 def test_tampering_is_found_and_named(cohort, tmp_path, capsys, change, words):

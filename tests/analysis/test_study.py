@@ -36,8 +36,8 @@ def test_raw_evidence_by_code():
         assert study.gaze("007").source == "asl"
         assert study.gaze("TRUE") is None
         assert {game: len(replay.path) for game, replay in study.replays("007").items()} == {
-            "OG": 1501,
-            "NG": 1501,
+            "OG": 2701,
+            "NG": 2701,
         }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.cli.main import build_parser, main
-from app.replay.reel import SIZE, reel_of
+from app.replay.playlist import SIZE, playlist_of
 from participants_db.sessions import find_session
 from participants_db.store import open_store
 from tests.support.display import wait_for, x_display
@@ -70,9 +70,9 @@ def test_a_video_holds_the_whole_game_and_overwrites_nothing(db, tmp_path):
 
 def test_the_dilemmas_replay_shows_the_gaze(db):
     with open_store(db) as store:
-        reel = reel_of(store, find_session(store, "SIM001"), "dilemma")
+        playlist = playlist_of(store, find_session(store, "SIM001"), "dilemma")
     places = [
-        np.argwhere((reel.frame(number) == (0xD6, 0x21, 0x7A)).all(axis=2)) for number in range(0, 60, 6)
+        np.argwhere((playlist.frame(number) == (0xD6, 0x21, 0x7A)).all(axis=2)) for number in range(0, 60, 6)
     ]
     assert len({tuple(place.mean(axis=0).round(-1)) for place in places if len(place)}) > 2
 

@@ -8,7 +8,7 @@ import numpy as np
 from analysis.gaze.simulator import ScanPath, simulate_gaze
 from analysis.gaze.tables import write_gaze_table
 from experiment_protocols.equipment.geometry import Geometry
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from participants_db.records import read_record
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store

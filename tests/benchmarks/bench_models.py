@@ -15,7 +15,7 @@ from tests.support.plain_sarl import play_at_random
 
 def _kernel():
     model, rng = MODELS["sarl"], random.Random(1)
-    schedule = schedule_for(load_protocol("dilemma").dilemma, run_seeds(1, 1000))
+    schedule = schedule_for(load_protocol("dilemma").settings("dilemma"), run_seeds(1, 1000))
     listed = schedule.payoffs[:100].tolist()
 
     def games_a_second(work, games):

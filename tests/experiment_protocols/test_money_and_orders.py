@@ -57,9 +57,9 @@ def test_williams_orders_balance_places_and_neighbours(count):
 
 
 def test_labels_alternate_and_meet_every_order():
-    cells = crossed(williams_orders("ABCDEF"), (1, 2))
+    cells = crossed([("order", williams_orders("ABCDEF")), ("label", (1, 2))])
     assert len(set(cells)) == 12
-    assert [cell.cooperation_label for cell in cells[:6]] == [1, 2] * 3
+    assert [label for _, label in cells[:6]] == [1, 2] * 3
 
 
 @given(st.integers(1, 60))

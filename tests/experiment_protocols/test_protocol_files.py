@@ -4,11 +4,17 @@ import openpyxl
 import pytest
 
 from app.cli.main import main
-from app.protocols import describe
+from app.start.protocols import describe
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.loading import BUILT_IN, LANGUAGES, giveaway_words, load_protocol
-from experiment_protocols.protocol.resolved import PLACEHOLDER, Protocol
+from experiment_protocols.protocol.design import Design
+from experiment_protocols.protocol.fingerprints import all_wording
+from experiment_protocols.protocol.loading import load_design, load_protocol
+from experiment_protocols.protocol.resolved import Protocol
 from experiment_protocols.protocol.template import protocol_template
+from experiment_protocols.protocol.text_checks import giveaway_words
+from experiment_protocols.protocol.wording import LANGUAGES, PLACEHOLDER, shipped_language
+from experiment_protocols.studies import BUILT_IN
+from tests.support.protocols import protocol_with
 
 ITEM = '[[questionnaire]]\nid = "a"\ntext = "?"\n'
 GAMES = ((70, 66, 12, 10), (70, 66, 60, 10))
@@ -31,8 +37,9 @@ def test_built_in_protocols_are_neutral_and_survive_storing(name):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_a_new_protocol_equals_its_base_however_notepad_saves_it(load, name):
-    assert load(protocol_template(name, name, "en"), "utf-8-sig", "\r\n") == load_protocol(name)
+def test_a_new_protocol_equals_its_base_however_notepad_saves_it(tmp_path, name):
+    (tmp_path / f"{name}.toml").write_text(protocol_template(name, "en"), "utf-8-sig", newline="\r\n")
+    assert load_design(tmp_path / f"{name}.toml") == load_design(name)
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
@@ -41,12 +48,16 @@ def test_translations_ask_and_store_the_same(load, language):
 
     def shape(protocol):
         texts = {
-            key: (sorted(PLACEHOLDER.findall(text)), text.count("---"))
+            key: (
+                {name for _, name in PLACEHOLDER.findall(text)} - {"other", "Other", "computer"},
+                text.count("---"),
+            )
             for key, text in protocol.texts.items()
         }
-        checks = protocol.dilemma.comprehension + protocol.platformer.comprehension
+        checks = protocol.settings("dilemma").comprehension + protocol.settings("platformer").comprehension
         items = [
-            (item.id, item.kind, list(item.options), item.least, item.most) for item in protocol.questionnaire
+            (item.id, item.kind, list(item.options), item.least, item.most)
+            for item in protocol.settings("questionnaire").items
         ]
         return texts, items, [check.options.index(check.answer) for check in checks]
 
@@ -56,26 +67,26 @@ def test_translations_ask_and_store_the_same(load, language):
 
 
 def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
-    text = protocol_template("full", "mine", "en").replace('language = "en"', 'language = "tr"')
+    text = protocol_template("full", "en").replace('language = "en"', 'language = "tr"')
     protocol = load(text.replace('finish = "Finish"', 'finish = "Son"'))
     assert (protocol.texts["next"], protocol.texts["finish"]) == ("Devam", "Son")
-    assert protocol.questionnaire[0].text == "Kaç yaşındasınız?"
+    assert protocol.settings("questionnaire").items[0].text == "Kaç yaşındasınız?"
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("[dilemma]\nfeedback = 2", "dilemma.feedback: there is no such setting; did you mean feedback_s?"),
+        ("[dilemma]\nfeedbak_s = 2", "dilemma.feedbak_s: there is no such setting; did you mean feedback_s?"),
         ("[dilemma]\nGames_Seed = 2", "did you mean games_seed?"),
         ("[dilema]\nfeedback_s = 2", "did you mean dilemma?"),
-        ("[dilemma]\nfeedback_s = -1", "dilemma.feedback_s: '-1' will not do; make it greater than 0"),
+        ("[dilemma]\nfeedback_s = -1", "dilemma.feedback_s: '-1' is not valid; make it greater than 0"),
         ("[dilemma]\nfeedback_s = true", "dilemma.feedback_s: write a number"),
         ("[dilemma]\nfeedback_s = nan", "dilemma.feedback_s"),
         ("[dilemma]\nfeedback_s = 1,5", "line 2"),
         ("[dilemma]\ngames_per_index = 2", "training_games leaves none of the 10 games"),
         ("[dilemma]\ngames = [[5, 2, 3, 0]]", "in game 1, [5, 2, 3, 0], the payoffs must fall"),
         ('[dilemma]\npayoff_table = "gone.csv"', "dilemma.payoff_table: there is no file"),
-        ('[dilemma.opponent]\nstrategy = "nice"', "dilemma.opponent.strategy: 'nice' will not do; make it"),
+        ('[dilemma.opponent]\nstrategy = "nice"', "dilemma.opponent.strategy: 'nice' is not valid; make it"),
         ('[dilemma.opponent]\nstrategy = "sequence"', "write the sequence as C and D"),
         ("dilemma = 3", "dilemma: this is a [table]"),
         ("[payment]\nround_to = 0.001", "round_to has more than 2 decimals"),
@@ -96,7 +107,6 @@ def test_changing_the_language_of_a_new_file_keeps_only_own_texts(load):
         ("questionnaire = []\n[[questionnaire]]", "An earlier line sets the same thing"),
         ("[dilemma]\ngames = [{T = 70, R = 66, P = 12, S = 10}]", "write each game as [T, R, P, S]"),
         ("[dilemma]\ngames = [" + "[70, 66, 12, 10]," * 2001 + "]", "give at most 2,000"),
-        ("[dilemma]\nexample = [[1, 2], [3, 4], [5, 6], [7, 8]]", "questions ask about the built-in table"),
         (ITEM + 'kind = "choice"\noptions = ["a", "a", "b"]', "'a' more than once"),
         (ITEM + 'kind = "choice"\noptions = ["a", ""]', "write some text"),
         (ITEM + 'kind = "text"\noptions = ["a", "b"]', "only a choice shows its options"),
@@ -127,7 +137,7 @@ def test_the_summary_leaves_unpaid_training_out_of_the_pay(load, order, pay):
         "[payment]\nper_point = 1\n[dilemma]\ngames = [[70, 66, 12, 10], [9, 7, 2, 1]]\n"
         f'training_games = 1\ntraining_paid = false\norder = "{order}"'
     )
-    assert f"Payment: {pay}" in describe(protocol)
+    assert f"Payment: {pay}" in describe(Design((protocol,)))
 
 
 def test_own_items_versions_and_design(load):
@@ -138,9 +148,10 @@ def test_own_items_versions_and_design(load):
         '[[questionnaire]]\nid = "hardest"\nkind = "game"\ntext = "Hardest?"'
     )
     assert protocol.name == "mine"
-    assert [cell.games for cell in protocol.cells()] == [("OG",), ("Dark",)]
-    assert [(item.id, item.options) for item in protocol.items()] == [
-        ("hand", {"Left": "Left", "Right": "Right"})
+    assert [cell.levels["platformer"]["game_order"] for cell in protocol.cells] == [("OG",), ("Dark",)]
+    assert [(item.id, item.options) for item in protocol.settings("questionnaire").items] == [
+        ("hand", {"Left": "Left", "Right": "Right"}),
+        ("hardest", {}),
     ]
 
 
@@ -162,7 +173,7 @@ OWN_TABLE = '[dilemma]\ntraining_games = 0\npayoff_table = "{}"'
 )
 def test_payoff_tables_as_people_save_them(load, tmp_path, table):
     (tmp_path / "games.csv").write_bytes(table.encode())
-    assert load(OWN_TABLE.format("games.csv")).dilemma.games == GAMES
+    assert load(OWN_TABLE.format("games.csv")).settings("dilemma").games == GAMES
 
 
 def test_a_payoff_workbook(load, tmp_path):
@@ -170,7 +181,7 @@ def test_a_payoff_workbook(load, tmp_path):
     for row in [["Games"], [], list("TRPS"), *GAMES]:
         book.active.append(row)
     book.save(tmp_path / "games.xlsx")
-    assert load(OWN_TABLE.format("games.xlsx")).dilemma.games == GAMES
+    assert load(OWN_TABLE.format("games.xlsx")).settings("dilemma").games == GAMES
 
 
 @pytest.mark.parametrize(
@@ -203,3 +214,10 @@ def test_new_never_overwrites(tmp_path):
     (tmp_path / "mine.toml").write_text("my work")
     assert main(["protocol", "new", "full", str(tmp_path / "mine.toml")]) == 1
     assert (tmp_path / "mine.toml").read_text() == "my work"
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_shipped_text_is_listed_so_that_rewording_it_splits_no_study(language):
+    """Run scripts/list_shipped_texts.py after changing a text."""
+    protocol = protocol_with("full", language=language, tasks=["dilemma", "platformer", "svo"])
+    assert [text for text in all_wording(protocol).values() if not shipped_language(text)] == []

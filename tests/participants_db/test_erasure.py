@@ -23,7 +23,7 @@ from participants_db.sessions import find_session, list_sessions
 from participants_db.storage import engines
 from participants_db.storage.backup import back_up
 from participants_db.storage.copies import backups_of
-from participants_db.storage.files import backup_folder
+from participants_db.storage.files import backup_folder, device_folder
 from participants_db.store import open_store
 from tests.support.revisions import FIRST_RELEASE
 from tests.support.stations import all_rows, enrolled, files_holding, finished, gaze, pay_up, play, recordings
@@ -151,7 +151,7 @@ def test_erasing_waits_for_the_last_page_of_a_finished_session(one):
     with Recorder(one, session := enrolled(one)) as recorder:
         recorder.end_as("finished")
         recorder.saved().wait()
-        with pytest.raises(PlaylabError, match="still open"):
+        with pytest.raises(PlaylabError, match="must wait while P001 is running"):
             erase(one, session)
 
 
@@ -230,3 +230,12 @@ def test_an_export_that_starts_during_an_erasure_waits_for_it(one, monkeypatch):
     erase(one, session)
     exporter.join()
     assert seen == [[]]
+
+
+def test_a_trackers_own_files_go_with_the_person(one):
+    gone, kept = finished(one), finished(one)
+    device_folder(one.path).mkdir()
+    for session in (gone, kept):
+        (device_folder(one.path) / f"{session.uid}-1.edf").write_text("gaze")
+    erase(one, gone)
+    assert [file.name for file in device_folder(one.path).iterdir()] == [f"{kept.uid}-1.edf"]

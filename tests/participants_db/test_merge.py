@@ -7,7 +7,7 @@ import pytest
 from analysis.verification import first_mismatch
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tasks.platformer.log import GameLog
+from experiment_protocols.key_log import GameLog
 from participants_db.enrolment.enrol import dismiss
 from participants_db.enrolment.slots import reinstate
 from participants_db.erasure import erase
@@ -93,7 +93,7 @@ def test_two_stations_left_as_number_one_merge_and_are_levelled_by_the_next_peop
     assert merge(one, two, MergeOptions(suffix="B")).shared_number == 1
     assert {session.uid: session.cell for session in list_sessions(one)} == cells
     enrolled(one), enrolled(one)
-    assert list(Counter(session.cell for session in list_sessions(one)).values()) == [4, 4]
+    assert list(Counter(session.cell_number for session in list_sessions(one)).values()) == [4, 4]
 
 
 def test_a_session_continued_in_both_stores_is_never_overwritten_unasked(one, two):
@@ -234,7 +234,8 @@ def test_one_session_can_be_brought_alone(one, two):
 
 def test_progress_that_only_counts_up_a_row_is_taken(one, two):
     with Recorder(two, enrolled(two)) as recorder:
-        recorder.game_started(0, 1, "OG")
+        recorder.block = "platformer"
+        recorder.game_started(0, "OG")
         for ticks in (5, 9):
             recorder.game_progress(1, GameLog([], ticks=ticks))
             recorder.saved().wait()

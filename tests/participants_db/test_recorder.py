@@ -10,15 +10,17 @@ from sqlalchemy import event
 
 from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.key_log import GameLog, KeyEvent
 from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.tasks.dilemma.match import Timing
-from experiment_protocols.tasks.platformer.log import GameLog, KeyEvent
+from experiment_protocols.tasks.dilemma.match import Match
 from participants_db.enrolment.enrol import Enrolment, enrol
-from participants_db.recording.recorder import Recorder, ask_session
+from participants_db.recording.recorder import Recorder
+from participants_db.recording.writer import ask_session
 from participants_db.records import last_time_ms, read_gaze, read_record
 from participants_db.sessions import find_session
 from participants_db.store import open_store
 from tests.support.display import wait_for
+from tests.support.protocols import record_round
 from tests.support.shared import CHECKOUT
 
 
@@ -40,12 +42,13 @@ def gaze(start, count):
 
 
 def test_a_decision_is_readable_once_it_is_reported_saved(store, session):
-    match = session.new_match()
+    match = Match(session.blocks[0])
     with Recorder(store, session) as recorder:
+        recorder.block = "dilemma"
         for trial in range(1, 6):
-            recorder.decision(played := match.play(1), Timing(trial, trial + 0.5, 3, 4))
+            stored = record_round(recorder, match, 1, trial, trial + 0.5, click_x=3, click_y=4)
             assert recorder.saved().wait(30)
-            assert read_record(store, session).trials[-1] == (played, (trial, trial + 0.5, 3, 4))
+            assert read_record(store, session).trials[-1] == stored
         assert find_session(store, "P1").status == "running"
     assert find_session(store, "P1").status == "interrupted"
     assert last_time_ms(store, session) == 5.5
@@ -56,12 +59,12 @@ def test_a_locked_store_is_named_and_costs_nothing(store, session):
         other.execute("BEGIN IMMEDIATE")
         recorder.gaze(gaze(0, 10), "mouse")
         saved = recorder.saved()
-        assert "locked" in wait_for(lambda: recorder.failure, "the failure")
+        assert "locked" in wait_for(lambda: recorder.writer.failure, "the failure")
         recorder.gaze(gaze(10, 10), "mouse")
         assert not saved.is_set()
         other.rollback()
         assert saved.wait(30)
-        wait_for(lambda: recorder.failure is None, "the recovery")
+        wait_for(lambda: recorder.writer.failure is None, "the recovery")
     assert read_gaze(store, session).samples["time_ms"].tolist() == list(range(20))
 
 
@@ -74,7 +77,7 @@ def test_a_full_disk_is_named_and_costs_nothing(store, session):
 
     with Recorder(store, session) as recorder:
         recorder.gaze(gaze(0, 5000), "mouse")
-        assert "is full" in wait_for(lambda: recorder.failure, "the failure")
+        assert "is full" in wait_for(lambda: recorder.writer.failure, "the failure")
         room["pages"] = 10**6
         assert recorder.saved().wait(30)
     assert len(read_gaze(store, session).samples) == 5000
@@ -90,7 +93,8 @@ def test_leaving_with_unsaved_data_says_so(store, session):
 def test_keys_keep_their_order_across_a_resume(store, session):
     keys = [KeyEvent(20.0, 1, key, "down") for key in "DAW"]
     with Recorder(store, session) as recorder:
-        recorder.game_started(0, 1, "OG")
+        recorder.block = "platformer"
+        recorder.game_started(0, "OG")
         recorder.game_progress(1, GameLog(keys[:2], ticks=5))
     with Recorder(store, session) as recorder:
         recorder.game_resumed(100, 1)
@@ -113,13 +117,13 @@ def test_one_session_records_once_but_two_may_share_a_store(store, session):
         Recorder(store, session).__enter__()
 
 
-def test_the_consoles_wish_arrives_and_ends_with_the_sitting(store, session):
+def test_the_consoles_request_arrives_and_does_not_outlast_a_resume(store, session):
     with Recorder(store, session) as recorder:
         ask_session(store, session, "stop")
-        assert wait_for(lambda: recorder.request, "the request") == "stop"
+        assert wait_for(lambda: recorder.writer.request, "the request") == "stop"
     with Recorder(store, session) as recorder:
         assert recorder.saved().wait(30)
-        assert recorder.request is None
+        assert recorder.writer.request is None
 
 
 def statuses_seen(path):

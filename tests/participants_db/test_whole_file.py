@@ -69,7 +69,7 @@ def test_a_long_reader_holds_up_no_commit_and_completes_the_file_when_it_ends(on
         connection.scalar(select(func.count(sessions.c.id)))
         with Recorder(one, session) as recorder:
             recorder.event(0, "decision")
-            assert recorder.saved().wait(30) and recorder.failure is None
+            assert recorder.saved().wait(30) and recorder.writer.failure is None
         expected = all_rows(one)
         assert log_size(one.path)
     assert hand_copy(one.path) == expected

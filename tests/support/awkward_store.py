@@ -16,13 +16,15 @@ from analysis.simulation.headless import headless_session
 from analysis.study import open_study
 from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.protocol.resolved import Protocol
-from experiment_protocols.tasks.dilemma.match import Look, Timing
+from experiment_protocols.tasks.dilemma.match import Match
 from experiment_protocols.tasks.platformer.game import Game
+from experiment_protocols.tasks.platformer.task import game_order
 from participants_db.enrolment.enrol import Enrolment, dismiss, enrol
 from participants_db.notes import add_note
 from participants_db.payments import accounts, pay
+from participants_db.records import Look
 from participants_db.store import open_store
+from tests.support.protocols import protocol_with, record_round
 
 EVERYONE = ("pilot", "simulated", "model")
 SECRETS = ("Zdravka Quill", "a private note")
@@ -53,29 +55,22 @@ SCAN_PATHS = [
 ]
 
 
-def protocol_with(base="quick", **changes):
-    settings = load_protocol(base).model_dump()
-    for key, value in changes.items():
-        settings[key] = settings[key] | value if isinstance(value, dict) else value
-    return Protocol.model_validate(settings)
-
-
 @contextmanager
 def recording(store, code, protocol, kind="participant"):
-    with headless_session(store, Enrolment(protocol, kind, code=code, seed=5)) as run:
-        yield run
+    with headless_session(store, Enrolment(protocol, kind, code=code, seed=5)) as recorder:
+        yield recorder
 
 
-def play_dilemma(run, labels=(1, 2, 1, 1, 2), looks=()):
-    match = run.session.new_match()
+def play_dilemma(recorder, labels=(1, 2, 1, 1, 2), looks=()):
+    match, recorder.block = Match(recorder.record.session.blocks_of("dilemma")[0]), "dilemma"
     for trial, label in enumerate(labels, 1):
         onset = trial * TRIAL_MS
-        run.recorder.event(onset, "trial_onset", trial=trial)
+        recorder.event(onset, "trial_onset", trial=trial)
         own_looks = [look for look in looks if look.trial == trial]
-        run.recorder.decision(match.play(label), Timing(onset, onset + CHOICE_MS), own_looks)
+        record_round(recorder, match, label, onset, onset + CHOICE_MS, own_looks)
 
 
-def record_scan_paths(run, source):
+def record_scan_paths(recorder, source):
     rng = np.random.default_rng(1)
     for trial, path in enumerate(SCAN_PATHS, 1):
         if path == "unplugged":
@@ -83,20 +78,21 @@ def record_scan_paths(run, source):
         samples = blank_samples(TRIAL_MS // STEP_MS)
         samples["time_ms"] = trial * TRIAL_MS + STEP_MS * np.arange(len(samples))
         for place, aoi in enumerate([] if path == "lost" else path):
-            x, y = run.layout.boxes[aoi].centre if aoi else (30, 30)
+            x, y = recorder.record.aois["dilemma"][1][aoi].centre if aoi else (30, 30)
             look = samples[40 * place : 40 * place + 40]
             look["x_px"], look["y_px"] = x + rng.normal(0, 0.5, 40), y + rng.normal(0, 0.5, 40)
-        run.recorder.gaze(samples, source)
+        recorder.gaze(samples, source)
 
 
-def play_game(run, position, ticks):
-    settings, name = run.session.protocol.platformer, run.session.cell.games[position - 1]
+def play_game(recorder, position, ticks):
+    [block], recorder.block = recorder.record.session.blocks_of("platformer"), "platformer"
+    settings, name = block.settings, game_order(block)[position - 1]
     game = Game(settings.level, settings.versions[name], settings.time_limit_s)
     game.key(100.25, "SPACE", "down")
     game.key(102.75, "SPACE", "up")
     game.advance_to(ticks)
-    run.recorder.game_started(20_000 * position, position, name)
-    run.recorder.game_progress(position, game.hand_over())
+    recorder.game_started(20_000 * position, name)
+    recorder.game_progress(position, game.hand_over())
 
 
 def fill(path):
@@ -105,32 +101,27 @@ def fill(path):
     with open_store(path, create=True) as store:
         sessions = {}
         for code, occupation in OCCUPATIONS.items():
-            with recording(store, code, hover if code == "NA" else own) as run:
-                _take_part(run, code)
-                for item, value in {
-                    "age": "23",
-                    "gender": "F",
-                    "occupation": occupation,
-                    "with": "-2",
-                }.items():
-                    run.recorder.answer(90_000, item, value)
-            sessions[code] = run.session
+            with recording(store, code, hover if code == "NA" else own) as recorder:
+                _take_part(recorder, code)
+                recorder.block = "questionnaire"
+                recorder.answers(90_000, {"age": "23", "gender": "F", "occupation": occupation, "with": "-2"})
+            sessions[code] = recorder.record.session
         pay(store, "007", accounts(store)[0].owed, SECRETS[0])
         add_note(store, sessions["007"], SECRETS[1])
         dismiss(store, sessions["P1"], "excluded", "-fell asleep")
         dismiss(store, enrol(store, Enrolment(own, "participant", code="ABSENT")), "no_show", "")
-        with recording(store, "MODEL1", protocol_with(tasks=["dilemma"]), "model") as run:
+        with recording(store, "MODEL1", protocol_with(tasks=["dilemma"]), "model") as recorder:
             order = itertools.count(TRIAL_MS)
             path_taken = ("Ts", "Ts", "Rs", "elsewhere", "Ps")
-            play_dilemma(run, looks=[Look(1, aoi, next(order), next(order)) for aoi in path_taken])
+            play_dilemma(recorder, looks=[Look(aoi, next(order), next(order), trial=1) for aoi in path_taken])
         simulate_cohort(store, Cohort(load_protocol("quick"), 1, 3, gaze_hz=60))
     return path
 
 
-def _take_part(run, code):
-    note = run.recorder.event
-    run.recorder.comprehension(100, "dilemma", 1, "40", False)
-    run.recorder.comprehension(200, "dilemma", 1, "12", True)
+def _take_part(recorder, code):
+    note, recorder.block = recorder.event, "dilemma"
+    recorder.comprehension(100, 1, "40", False)
+    recorder.comprehension(200, 1, "12", True)
     if code == "007":
         failed = dict.fromkeys(("accuracy_deg", "precision_deg", "worst_deg"))
         note(300, "calibration", attempt=1, passed=False, problem="No eye.", **failed)
@@ -141,13 +132,16 @@ def _take_part(run, code):
         note(5600, "paused", cause="focus")
         note(5700, "drift_check", trial=2, error_deg=None, passed=False)
         note(19_000, "timing", task="dilemma", frames=900, worst_frame_ms=17.5)
-    play_dilemma(run, looks=[Look(1, "Tc", 3100, 3400), Look(1, "Sc", 3500, 3600)] if code == "NA" else ())
+    play_dilemma(
+        recorder,
+        looks=[Look("Tc", 3100, 3400, trial=1), Look("Sc", 3500, 3600, trial=1)] if code == "NA" else (),
+    )
     if source := {"007": "asl", "1e5": "mouse", "NA": "asl"}.get(code):
-        record_scan_paths(run, source)
-    play_game(run, 1, 10_000)
+        record_scan_paths(recorder, source)
+    play_game(recorder, 1, 10_000)
     if code == "007":
-        run.recorder.game_resumed(21_000, 1)
-    play_game(run, 2, 120 if code == "P1" else 10_000)
+        recorder.game_resumed(21_000, 1)
+    play_game(recorder, 2, 120 if code == "P1" else 10_000)
 
 
 def exporting(folder, formats):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from analysis.verification import first_mismatch
 from participants_db.records import read_gaze
 from participants_db.store import open_store
-from tests.support.lab_session import LabSession
+from tests.support.lab_session import PAST_AN_EARLY_PRESS_S, LabSession
 from tests.support.platformer_session import Keyboard
 from tests.support.pointer import Pointer
 
@@ -57,15 +57,16 @@ def kill_repeatedly(display, folder, task, kills, seed):
 def click_until_killed(lab, rng):
     pointer = Pointer(lab.display.name)
     first = lab.next_event("trial_onset").data["trial"]
-    button = lab.record().aois[f"move_{rng.choice([1, 2])}"]
+    button = lab.aois()[f"move_{rng.choice([1, 2])}"]
     pointer.move(*button.centre)
+    time.sleep(PAST_AN_EARLY_PRESS_S)
     first_click_ms, shown, chosen = pointer.click(), 0, False
     end_ms = now_ms() + rng.uniform(0, 1200)
     while now_ms() < end_ms:
         was, chosen = chosen, pointer.sees_chosen(button)
         shown += chosen and not was
         if was and not chosen:
-            time.sleep(0.01)
+            time.sleep(PAST_AN_EARLY_PRESS_S)
             pointer.click()
         time.sleep(0.002)
     killed_ms = now_ms()
@@ -82,7 +83,7 @@ def click_until_killed(lab, rng):
     )
     return Cost(
         max(0, shown - len(stored)),
-        gaze_ms=killed_ms - first_click_ms + stored[0].timing.choice_ms - reached_ms,
+        gaze_ms=killed_ms - first_click_ms + stored[0].end_ms - reached_ms,
     )
 
 

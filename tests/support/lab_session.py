@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
+from app.session.status import read_status
 from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.errors import PlaylabError
 from participants_db.records import read_record
@@ -14,11 +15,14 @@ from participants_db.store import open_store
 from tests.support.display import wait_for
 
 PAST_THE_DOUBLE_CLICK_S = 0.45
+PAST_AN_EARLY_PRESS_S = 0.21
 
 
 def ordinary_user(folder):
     """The words that run a command without root's rights, with `folder` as its home."""
-    folder.chmod(0o777)
+    for path in (folder, *folder.glob("*.db*"), *folder.glob("*.db-*/*")):
+        with suppress(FileNotFoundError):
+            path.chmod(0o777)
     home = ["env", f"HOME={folder}"]
     if os.geteuid():
         return home
@@ -113,8 +117,65 @@ class LabSession:
         """Clicks a move, once the trial shows unless it is known to, and waits for the feedback."""
         if not shown:
             self.next_event("trial_onset", trial=trial)
-        self._click(self.record().aois[f"move_{label}"])
+        time.sleep(PAST_AN_EARLY_PRESS_S)
+        self._click(self.aois()[f"move_{label}"])
         self.next_event("feedback", trial=trial)
+
+    def aois(self):
+        return self.record().aois["dilemma"][1]
+
+    def decide(self, name, button):
+        """As the experimenter at the participant's computer."""
+        assert self.screen(name) == {}
+        self.display.key("ctrl+e")
+        self.press(name, button)
+
+    def status(self):
+        with open_store(self.db) as store:
+            return read_status(store, find_session(store, self.code))
+
+    def take_part(self, until=lambda record: False, looking=lambda event: None):
+        """Answers whatever is shown, until the condition holds or the session ends."""
+        while self.process.poll() is None and not ((record := self.record()) and until(record)):
+            events = record.events if record else []
+            shown = [event for event in events if event.name in ("screen", "trial_onset")]
+            if shown and shown[-1].time_ms > self._seen_ms:
+                self._seen_ms = shown[-1].time_ms
+                time.sleep(PAST_THE_DOUBLE_CLICK_S if shown[-1].name == "screen" else PAST_AN_EARLY_PRESS_S)
+                looking(shown[-1])
+                self._answer(record, shown[-1])
+            time.sleep(0.02)
+
+    def _answer(self, record, event):
+        block = next((block for block in record.session.blocks if block.name == event.block), None)
+        if event.name == "trial_onset":
+            self._respond(record.of(block), event.data["trial"])
+            return
+        name, buttons = (
+            event.data["name"],
+            {key: Box(*box) for key, box in event.data.get("buttons", {}).items()},
+        )
+        if name == "comprehension" and "next" not in buttons:
+            began_ms, asked = record.named("sitting")[-1].time_ms, record.of(block).named("comprehension")
+            right = sum(each.data["correct"] for each in asked if each.time_ms > began_ms)
+            self._click(buttons[block.new_checks()[right][1].answer])
+        elif name.startswith("item_"):
+            options = [box for key, box in buttons.items() if not key.startswith("_")]
+            for box in options[:: max(1, len(options) // 3)]:
+                self._click(box)
+            if not options:
+                self.display.type("23")
+            self._click(buttons["_next"])
+        elif buttons:
+            self._click(buttons.get("agree") or buttons["next"])
+        elif name == "game_ready":
+            self.display.key("space")
+
+    def _respond(self, record, trial):
+        if record.block.settings.answer_by == "key":
+            self.display.key(record.block.settings.keys[trial % 2].capitalize())
+        else:
+            self._click(record.aois[min(record.aois)][f"move_{1 + trial % 2}"])
 
     def _click(self, box):
         self.display.click(box.centre[0] + self.origin[0], box.centre[1] + self.origin[1])

@@ -1,17 +1,14 @@
 """Levels, versions and key logs for the platformer's tests."""
 
-import tomllib
-from importlib.resources import files
-
 from hypothesis import strategies as st
 
+from experiment_protocols.protocol.loading import load_protocol
 from experiment_protocols.tasks.platformer.game import Game
 from experiment_protocols.tasks.platformer.levels import castle_text, parse_level
-from experiment_protocols.tasks.platformer.versions import GAME_KEYS, Version
+from experiment_protocols.tasks.platformer.versions import GAME_KEYS
 
 CASTLE = parse_level(castle_text())
-_TABLES = tomllib.loads((files("experiment_protocols.studies") / "versions.toml").read_text(encoding="utf-8"))
-VERSIONS = {name: Version(**table) for name, table in _TABLES.items()}
+VERSIONS = load_protocol("platformer").settings("platformer").versions
 ORIGINAL = VERSIONS["OG"]
 
 # Small enough that random keys meet every kind of tile.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from participants_db.recording.recorder import ask_session
+from participants_db.recording.writer import ask_session
 from participants_db.store import open_store
 from tests.support.lab_session import LabSession
 
@@ -51,7 +51,7 @@ class Games(LabSession):
 
     def rules(self, position=1):
         record = self.record()
-        settings, game = record.session.protocol.platformer, record.games[position - 1]
+        settings, game = record.session.protocol.settings("platformer"), record.games[position - 1]
         return settings.level, settings.versions[game.game], settings.time_limit_s, game.log
 
     def ask(self, request):

@@ -13,15 +13,16 @@ from sqlalchemy import select
 from experiment_protocols.equipment.gaze import blank_samples
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.tasks.dilemma.layout import lay_out
-from experiment_protocols.tasks.dilemma.match import Timing
+from experiment_protocols.tasks.dilemma.match import Match
 from experiment_protocols.tasks.platformer.game import Game
+from experiment_protocols.tasks.platformer.task import game_order
 from participants_db import schema
 from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.payments import accounts, pay
 from participants_db.recording.recorder import Recorder
 from participants_db.records import last_time_ms, read_gaze, read_record
 from participants_db.sessions import find_session, list_sessions
+from tests.support.protocols import record_round
 
 SCREEN = (1920, 1080)
 quick = cache(lambda: load_protocol("quick"))
@@ -33,26 +34,27 @@ def enrolled(store, code=None, number=1, stations=1, kind="participant", protoco
 
 
 def play(store, code, until_trial=None, label=1, answer="Инженер", samples=50):
-    """One sitting: up to that trial, or else to the end of the session."""
+    """One start: up to that trial, or else to the end of the session."""
     session = find_session(store, code)
-    protocol, match, now = session.protocol, session.new_match(), (last_time_ms(store, session) or 0) + 1000
-    for stored, _ in read_record(store, session).trials:
-        match.play(stored.label)
+    [dilemma], now = session.blocks_of("dilemma"), (last_time_ms(store, session) or 0) + 1000
+    match = Match(dilemma)
     with Recorder(store, session) as recorder:
-        recorder.sitting(now)
+        for trial in recorder.record.trials:
+            match.play(trial.data["label"])
+        recorder.started(now)
         if session.geometry is None:
             geometry = session.station.geometry(SCREEN, SCREEN)
-            recorder.screen(
-                geometry, lay_out(protocol.dilemma, geometry, session.cell.cooperation_label).aois
-            )
-        while not match.finished and match.trial <= (until_trial or match.trial):
-            recorder.event(now, "trial_onset", trial=match.trial)
-            recorder.decision(match.play(label), Timing(now, now + 900))
+            recorder.screen(geometry, {"dilemma": dilemma.rules.aois(dilemma, geometry)})
+        recorder.block = "dilemma"
+        while not match.finished and recorder.next_trial <= (until_trial or recorder.next_trial):
+            recorder.event(now, "trial_onset", trial=recorder.next_trial)
+            record_round(recorder, match, label, now, now + 900)
             recorder.gaze(gaze(now, 900, samples), "simulated")
             now += 1000
         if until_trial is None:
             _play_games(recorder, session, now)
-            recorder.answer(now, "occupation", answer)
+            recorder.block = "questionnaire"
+            recorder.answers(now, {"occupation": answer})
             recorder.end_as("finished")
     return find_session(store, code)
 
@@ -65,7 +67,8 @@ def with_points(store, points):
     """A participant who left after one trial that was worth this much."""
     session = enrolled(store)
     with Recorder(store, session) as recorder:
-        recorder.decision(session.new_match().play(1)._replace(total_points=points), Timing(0, 900))
+        recorder.block = "dilemma"
+        recorder.trial(0, 900, Match(session.blocks_of("dilemma")[0]).play(1)._asdict(), paid_points=points)
     return find_session(store, session.code)
 
 
@@ -122,11 +125,11 @@ def time_zone(name):
 
 
 def _play_games(recorder, session, now):
-    settings = session.protocol.platformer
-    for position, name in enumerate(session.cell.games, 1):
+    [block] = session.blocks_of("platformer")
+    settings, recorder.block = block.settings, block.name
+    for name in game_order(block):
         game = Game(settings.level, settings.versions[name], settings.time_limit_s)
         game.key(100.5, "D", "down")
         game.key(400.25, "D", "up")
         game.advance_to(10**6)
-        recorder.game_started(now, position, name)
-        recorder.game_progress(position, game.hand_over())
+        recorder.game_progress(recorder.game_started(now, name), game.hand_over())

@@ -8,10 +8,9 @@ from pydantic import Field
 from analysis.agents.environment import cameras, stepping
 from analysis.agents.environment.levels import load_level, route_starts
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.loading import read_layer
 from experiment_protocols.protocol.settings import Settings
+from experiment_protocols.protocol.task import find_task
 from experiment_protocols.protocol.validation import validated
-from experiment_protocols.studies import STUDIES
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.levels import Level
 from experiment_protocols.tasks.platformer.terrain import terrain_of
@@ -91,7 +90,7 @@ class EnvConfig:
 
 def load_version(name: str) -> Version:
     """One of the built-in versions, whatever the letter case."""
-    versions = read_layer(STUDIES / "versions.toml")
+    versions = find_task("platformer").defaults()["platformer"]["versions"]
     if name.upper() not in versions:
         raise PlaylabError(f"There is no version {name!r}. Choose one of {', '.join(versions)}.")
     return validated(Version, versions[name.upper()])

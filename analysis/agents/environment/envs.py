@@ -20,8 +20,8 @@ from analysis.agents.environment.stepping import (
     step_games,
 )
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer.drawing import scene_of
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer.physics import STATE_SIZE
 
 Info = dict[str, Any]  # "state" is the physics' state, for rewards and analysis
@@ -39,7 +39,7 @@ def _metadata(render_mode: str | None, config: EnvConfig) -> dict[str, Any]:
 class PlatformerEnv(gymnasium.Env):
     """Takes `level`, `version` and the fields of `config.EnvOptions`."""
 
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012  (Gymnasium reads it from the class)
+    metadata = {"render_modes": ["rgb_array"]}
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self.config = config = EnvConfig(**options)
@@ -83,7 +83,7 @@ class PlatformerEnv(gymnasium.Env):
 class PlatformerVectorEnv(VectorEnv):
     """Many games in one array. A game that has ended starts again at its next step, whatever the action."""
 
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"]}
 
     def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
         self.num_envs, self.config = num_envs, (config := EnvConfig(**options))

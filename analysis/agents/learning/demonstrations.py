@@ -6,9 +6,9 @@ import numpy as np
 
 from analysis.agents.environment.frame_stacks import Examples
 from analysis.agents.environment.stepping import ACTIONS, WITH_SPACE, action_buttons
+from experiment_protocols.key_log import TICKS_PER_SECOND, GameLog
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.levels import Level
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, GameLog
 from experiment_protocols.tasks.platformer.replay import Replay, replay_game
 from experiment_protocols.tasks.platformer.versions import Version
 

@@ -10,8 +10,8 @@ from analysis.agents.environment.envs import PlatformerVectorEnv
 from analysis.agents.environment.frame_stacks import append_frame, draw_stacks, initial_stacks
 from analysis.agents.environment.stepping import TICKS
 from analysis.agents.learning.policy import Agent, output_count, select_actions
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer import physics
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer.replay import Replay, replay_game
 from experiment_protocols.tasks.platformer.scripted import log_of_buttons
 

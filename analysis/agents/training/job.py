@@ -10,10 +10,10 @@ from analysis.agents.environment.envs import PlatformerVectorEnv
 from analysis.agents.learning.scales import Scale, View
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.files.atomic import atomic_write
-from experiment_protocols.protocol.resolved import RULES_VERSION
 from experiment_protocols.protocol.settings import Settings
 from experiment_protocols.tasks.platformer.drawing import scene_of
 from experiment_protocols.tasks.platformer.levels import Level, parse_level
+from experiment_protocols.tasks.platformer.task import Platformer
 from experiment_protocols.tasks.platformer.versions import Version
 
 RUN_FILE = "run.json"
@@ -66,7 +66,7 @@ class Job(Settings):
     def fingerprint(self) -> int:
         """Changes with any setting, and with the game's rules or art."""
         scene = scene_of(self.level, self.version)
-        settings = f"{RULES_VERSION}{self.model_dump_json()}".encode()
+        settings = f"{Platformer.rules_version}{self.model_dump_json()}".encode()
         return zlib.crc32(settings + scene.background.tobytes() + scene.sprites.tobytes())
 
 

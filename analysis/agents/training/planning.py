@@ -11,7 +11,7 @@ from analysis.agents.learning.demonstrations import Demonstration, Demonstration
 from analysis.agents.learning.scales import SCALES, View
 from analysis.agents.training.job import FROM_DEMONSTRATIONS, Job, default_view
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.resolved import PlatformerSettings
+from experiment_protocols.tasks.platformer.settings import PlatformerSettings
 
 
 class TrainingRequest(NamedTuple):

@@ -22,10 +22,10 @@ from analysis.agents.training.checkpoints import Checkpoints
 from analysis.agents.training.job import Job
 from analysis.statistics import apa
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from experiment_protocols.seeds import derive
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.levels import ENEMY, FIRE_PIT, LADDER, TILE, Level
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 
 WALKING_REWARD = 0.03  # for the change between frames in a step's walk; an ending earns 1 or -1
 JUMP_COST = 0.2

@@ -15,9 +15,9 @@ from analysis.agents.training.runner import FILTERS, PARTICIPANT_RULES, VIDEO, l
 from analysis.compute.progress import progress
 from analysis.export.video import write_video
 from analysis.report import style
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from experiment_protocols.seeds import derive
 from experiment_protocols.tasks.platformer.drawing import scene_of
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer.replay import Replay
 
 FPS = 30

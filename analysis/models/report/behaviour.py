@@ -9,12 +9,12 @@ from analysis.models.data.players import OWN_PAIRS, Group
 from analysis.models.sarl.deliberation import OWN_ZONES
 from analysis.models.sarl.equations import Floats
 from analysis.report import style
-from analysis.report.attention import AOI_KEY
 from analysis.report.blocks import Section
 from analysis.report.comparisons import index_levels, needs_bands
 from analysis.statistics import NotComputable, apa, require
 from analysis.statistics.anova import repeated_measures_anova
 from analysis.statistics.means import IndependentT, independent_t
+from analysis.tasks.dilemma.attention import AOI_KEY
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE
 

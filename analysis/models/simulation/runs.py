@@ -13,8 +13,9 @@ from analysis.models.sarl.equations import Floats
 from analysis.models.sarl.parameters import Model
 from analysis.models.simulation.engine import RunResults, Schedule, play
 from experiment_protocols.seeds import derive
-from experiment_protocols.tasks.dilemma.match import game_order, opponent_draw
+from experiment_protocols.tasks.dilemma.match import opponent_draw
 from experiment_protocols.tasks.dilemma.opponents import Machine
+from experiment_protocols.tasks.dilemma.plan import game_order
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 PAPER_RUNS = 30

@@ -111,8 +111,8 @@ def evaluate(args: argparse.Namespace) -> None:
     from analysis.agents.training.job import RUN_FILE
     from analysis.agents.training.runner import load_agent
     from analysis.models.report.output import as_text
-    from analysis.report.agent_similarity import report_sections
     from analysis.study import Study
+    from analysis.tasks.platformer.agent_similarity import report_sections
     from participants_db.sessions import list_sessions
     from participants_db.store import open_store
 
@@ -161,10 +161,10 @@ def _planner(args: argparse.Namespace) -> "Planner":
     _require_extra()
     from analysis.agents.store import read_demonstrations
     from analysis.agents.training.planning import Planner
-    from app.protocols import ready_protocol
+    from app.start.protocols import ready_design
     from participants_db.store import open_store
 
-    platformer = ready_protocol(args.protocol).platformer
+    platformer = ready_design(args.protocol).only_settings("platformer")
 
     def demonstrations() -> "Demonstrations":
         with open_store(args.db) as store:

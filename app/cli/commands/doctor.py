@@ -14,11 +14,11 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from app.doctor import examine
-    from experiment_protocols.protocol.loading import load_protocol
+    from experiment_protocols.protocol.loading import load_design
     from participants_db.store import station_path
 
     problems = []
-    for finding in examine(station_path(args.db), load_protocol(args.protocol)):
+    for finding in examine(station_path(args.db), load_design(args.protocol)):
         topic, verdict, text = finding
         print(json.dumps(finding._asdict()) if args.json else f"{verdict:<8} {topic:<15} {text}", flush=True)
         if verdict == "problem":

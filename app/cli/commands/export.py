@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from analysis.export.formats import export_study
-    from analysis.study import open_study
+    from analysis.study import study_being_written
 
-    with open_study(args.db, args.include) as study:
+    with study_being_written(args.db, args.include, "An export") as study:
         print(export_study(study, full_path(args.out), args.format, args.overwrite))

@@ -120,7 +120,7 @@ def simulate(args: argparse.Namespace) -> None:
     from analysis.models.report import comparison
     from analysis.models.simulation import runs
 
-    played = runs.simulate(model, protocol.dilemma, [session.seed for session in sessions])
+    played = runs.simulate(model, protocol.settings("dilemma"), [session.seed for session in sessions])
     _show(args, "Model runs", [comparison.runs_section(played)])
     codes = " to ".join(dict.fromkeys([sessions[0].code, sessions[-1].code]))
     print(f"\nAdded {codes} to {store}\nExports and reports take model runs with --include model.")
@@ -134,7 +134,7 @@ def fit(args: argparse.Namespace) -> None:
     sections = []
     rows: list[dict[str, object]] = []
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
-        people, runs = _groups(args)
+        people, runs, _ = _groups(args)
         for group in people + runs:
             fitted = _fit(args, group, pool, args.choices_only)
             sections.append(estimates.fit_section(group, fitted))
@@ -153,7 +153,7 @@ def compare(args: argparse.Namespace) -> None:
     model = _model(args)
     _check_page(args)
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
-        people, runs = _groups(args)
+        people, runs, _ = _groups(args)
         if runs and (args.set or args.model != "sarl"):
             raise PlaylabError(
                 "Stored runs keep their own model. Omit --include model, or the model and --set."
@@ -195,7 +195,7 @@ def sweep(args: argparse.Namespace) -> None:
     from analysis.models.simulation.sweep import grid_of, run_sweep
 
     model, varied = _model(args), _once_each(args.vary)
-    grid, settings = grid_of(model, varied), _protocol(args).dilemma
+    grid, settings = grid_of(model, varied), _protocol(args).settings("dilemma")
     _check_csv(args)
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
         results = run_sweep(grid, settings, runs.run_seeds(args.seed, args.runs), pool)
@@ -211,7 +211,7 @@ def recover(args: argparse.Namespace) -> None:
     from analysis.models.fitting import recovery
     from analysis.models.report import estimates, output
 
-    settings = _protocol(args).dilemma
+    settings = _protocol(args).settings("dilemma")
     with open_pool(args.cores, args.scheduler, threads=True) as pool:
         recoveries = recovery.recover(args.model, settings, args.participants, pool, args.seed)
     print(output.as_text([estimates.recovery_section(recoveries)]))
@@ -262,9 +262,9 @@ def _model(args: argparse.Namespace) -> "Model":
 
 def _protocol(args: argparse.Namespace) -> "Protocol":
     from analysis.models.store.write_runs import dilemma_alone
-    from experiment_protocols.protocol.loading import load_protocol
+    from experiment_protocols.protocol.loading import load_design
 
-    return dilemma_alone(load_protocol(args.protocol))
+    return dilemma_alone(load_design(args.protocol))
 
 
 def _groups(args: argparse.Namespace) -> "Groups":
@@ -277,8 +277,13 @@ def _groups(args: argparse.Namespace) -> "Groups":
     with open_study(args.db, args.include) as study:
         study.require_sessions()
         groups = read_groups(study)
-    if not any(groups):
-        raise PlaylabError(_NOBODY.format(store=study.store))
+    for reason in groups.left_out:
+        print(reason, file=sys.stderr)
+    if not (groups.people or groups.runs):
+        raise PlaylabError(
+            f"Nobody in {study.store} has played a dilemma that the models apply "
+            f"to, beyond its training games."
+        )
     return groups
 
 

@@ -10,16 +10,19 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.html", help="the page to write")
     add_include(parser)
+    parser.add_argument(
+        "--pool", action="store_true", help="pool protocols that differ only in name or wording"
+    )
     add_overwrite(parser)
     add_db(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from analysis.report.writer import write_report
-    from analysis.study import open_study
+    from analysis.study import study_being_written
 
-    with open_study(args.db, args.include) as study:
-        report = write_report(study, args.out, args.overwrite)
+    with study_being_written(args.db, args.include, "A report") as study:
+        report = write_report(study, args.out, args.overwrite, args.pool)
     print(f"Wrote {report.page} from {study.store}")
     if report.figures:
         print(f"Its figures ({report.figures}) are also in {report.figures_folder}, as SVG and PNG.")

@@ -1,6 +1,7 @@
 import argparse
 
 from app.cli.options import Commands, add_command, add_db, add_protocol, whole_number
+from app.trackers.spec import FORMS
 from experiment_protocols.errors import PlaylabError
 
 
@@ -11,7 +12,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--tracker",
         metavar="SPEC",
-        help="none, mouse, asl:PORT, gazepoint://HOST:PORT, lsl:NAME or iohub:NAME",
+        help=FORMS,
     )
     parser.add_argument("--screen", type=whole_number(0, 15), metavar="N", help="0 is the first")
     parser.add_argument("--windowed", action="store_true", help="in a window, not full screen")
@@ -29,10 +30,10 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from app.protocols import ready_protocol
     from app.screens.display import require_display
-    from app.session import launch
-    from app.session.start_form import StartForm
+    from app.start import launch
+    from app.start.form import StartForm
+    from app.start.protocols import ready_design
     from experiment_protocols.equipment.station import Station
     from participants_db.enrolment.enrol import refuse_taken_code
     from participants_db.preferences import confirmed_station
@@ -40,7 +41,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.skip_intro and not args.pilot:
         raise PlaylabError("--skip-intro would skip the consent, so it needs --pilot.")
-    ready_protocol(args.protocol)
+    for note in ready_design(args.protocol).notes:
+        print(f"Note: {note}")
     require_display()
     with open_store(args.db, create=True) as store:
         refuse_taken_code(store, args.participant)
@@ -63,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def resume(args: argparse.Namespace) -> None:
-    from app.session import launch
+    from app.start import launch
     from participants_db.store import open_store
 
     with open_store(args.db, write=True) as store:

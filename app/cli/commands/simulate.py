@@ -14,12 +14,10 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
-    from app.protocols import ready_protocol
+    from app.start.protocols import ready_design
     from participants_db.store import open_store
 
-    cohort = Cohort(
-        ready_protocol(args.protocol), args.participants, args.seed, GAZE_HZ if args.gaze else None
-    )
+    cohort = Cohort(ready_design(args.protocol), args.participants, args.seed, GAZE_HZ if args.gaze else None)
     with open_store(args.db, create=True) as store:
         sessions = simulate_cohort(store, cohort)
     print(

@@ -7,15 +7,16 @@ const byId = (id) => document.getElementById(id);
 
 document.addEventListener("submit", send);
 document.addEventListener("click", ({ target }) => {
-  const wish = target.dataset;
-  if (wish.open) byId(wish.open).showModal();
-  if (wish.choose) choose(byId(wish.choose), wish.endings);
-  if ("close" in wish) target.closest("dialog").close();
-  if ("print" in wish) print();
+  const action = target.dataset;
+  if (action.open) byId(action.open).showModal();
+  if (action.choose) choose(byId(action.choose), action.endings);
+  if ("close" in action) target.closest("dialog").close();
+  if ("print" in action) print();
 });
 
 whenChosen("protocol", async (select) => {
   const protocol = select.value;
+  byId("preview").elements.protocol.value = protocol;
   const summary = await ask(`${root}/protocols/summary?${new URLSearchParams({ protocol })}`);
   const lines = summary.error ? [element("li", "error", summary.error)] : summary.lines.map((line) => element("li", "", line));
   if (protocol === select.value) byId("protocol-summary").replaceChildren(...lines);

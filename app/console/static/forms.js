@@ -1,5 +1,6 @@
 // Forms are sent by script, so that a mistake is shown in place and nothing typed is lost.
 
+import { refresh } from "./live.js";
 import { ask, element } from "./requests.js";
 
 export async function send(event) {
@@ -16,15 +17,15 @@ export async function send(event) {
   const reply = await ask(url, { method: "POST", body });
   clearInterval(ticker);
   if (reply.go) return location.assign(reply.go);
+  if (reply.refresh) await refresh();
   setBusy(form, false);
-  if (reply.download) Object.assign(element("a", "", ""), { href: reply.download, download: "" }).click();
   if (reply.error) show(form, "problem", reply.error);
-  else show(form, "ok", reply.download ? "Done. It is among your browser's downloads." : reply.note);
+  else show(form, "ok", reply.note);
 }
 
 function setBusy(form, busy) {
   form.ariaBusy = busy ? "true" : null;
-  for (const button of form.querySelectorAll("button")) button.disabled = busy;
+  for (const button of [...form.elements].filter((each) => each.tagName === "BUTTON")) button.disabled = busy;
 }
 
 function show(form, tone, text) {

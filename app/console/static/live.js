@@ -12,41 +12,49 @@ let { stamp } = document.body.dataset;
 let shownProgress;
 
 export async function follow() {
-  const news = await ask(`${root}/live?${new URLSearchParams({ watch: code })}`);
+  const state = await ask(`${root}/live?${new URLSearchParams({ watch: code })}`);
   try {
-    showAlarm(news);
-    if (!news.error) await showNews(news);
+    showAlarm(state);
+    if (!state.error) await showState(state);
   } finally {
-    setTimeout(follow, news.progress ? WATCHING_MS : IDLE_MS);
+    setTimeout(follow, state.progress ? WATCHING_MS : IDLE_MS);
   }
 }
 
-function showAlarm({ error, sessions = [] }) {
-  const worst = sessions.find((session) => session.alarm) ?? sessions.find((session) => session.call);
+function showAlarm({ error, sessions = [], crashed = [] }) {
+  const worst = [...sessions, ...crashed].find((session) => session.alarm) ?? sessions.find((session) => session.call);
   const text = error ?? (worst ? `${worst.code}: ${worst.alarm ?? worst.call}` : "");
   change(byId("alarm"), { hidden: !text, textContent: text, className: error || worst?.alarm ? "" : "call" });
+  if (worst) byId("alarm").href = worst.url;
   change(document, { title: text ? `⚠ ${title}` : title });
 }
 
-async function showNews(news) {
-  const [first] = news.sessions;
+async function showState(state) {
+  const [first] = state.sessions;
   change(byId("running"), first ? { hidden: false, textContent: `${first.code} · ${first.place}` } : { hidden: true });
   if (first) byId("running").href = first.url;
-  if (news.stamp !== stamp && !document.querySelector("[data-refresh] :is(dialog[open], [aria-busy])")) {
-    await refresh();
+  if (state.stamp !== stamp && !document.querySelector("[data-refresh] :is(dialog[open], [aria-busy])")) {
+    await refresh("quietly");
   }
-  if (!news.progress || !byId("progress")) return;
-  if (news.progress !== shownProgress) byId("progress").innerHTML = shownProgress = news.progress;
-  change(byId("place"), { textContent: news.sessions.find((session) => session.code === code).place });
-  if (news.mirror && !document.hidden) drawMirror(byId("mirror"), news.mirror, code);
+  for (const [id, progress] of Object.entries(state.jobs)) if (progress) showJob(byId(`job-${id}`), ...progress);
+  if (!state.progress || !byId("progress")) return;
+  if (state.progress !== shownProgress) byId("progress").innerHTML = shownProgress = state.progress;
+  change(byId("place"), { textContent: state.sessions.find((session) => session.code === code).place });
+  if (state.mirror && !document.hidden) drawMirror(byId("mirror"), state.mirror);
 }
 
-/** Fetches this page again, and swaps in the parts that show a status. */
-async function refresh() {
+function showJob(job, step, done, total) {
+  if (!job?.querySelector("progress")) return;
+  if (total) change(job.querySelector("progress"), { max: total, value: done });
+  change(job.querySelector(".step"), { textContent: step });
+}
+
+/** Fetches this page again, and swaps in the parts that show a status. Unless done quietly, the messages too. */
+export async function refresh(how = "") {
   const address = new URL(location);
-  address.searchParams.set("refresh", "");
+  address.searchParams.set("refresh", how);
   const fresh = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
-  for (const part of fresh.querySelectorAll("[data-refresh]")) byId(part.id)?.replaceWith(part);
+  for (const part of fresh.querySelectorAll(how ? "[data-refresh]" : "[data-refresh], #messages")) byId(part.id)?.replaceWith(part);
   stamp = fresh.body.dataset.stamp;
   shownProgress = null;
 }

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from flask import Blueprint, abort, request
 
-from app.cli.options import OTHER_KINDS
 from app.console.lab import the_lab
-from app.console.views.replies import Reply, download
+from app.console.views.replies import Reply, refresh
 from experiment_protocols.errors import PlaylabError
+from participants_db import OTHER_KINDS
 from participants_db.sessions import list_sessions
 
 routes = Blueprint("exports", __name__, url_prefix="/data")
@@ -35,19 +35,34 @@ def export() -> Reply:
     lab, format = the_lab(), request.form["format"]
     if format not in _FORMATS:
         abort(400)
-    folder = lab.new_folder() / f"playlab-{format}-{date.today()}"
-    lab.run("export", "--out", folder, "--format", format, _include())
-    (folder / f".playlab-{format}").unlink(missing_ok=True)  # it only serves a later export to that folder
-    archive = shutil.make_archive(str(folder), "zip", folder)
-    shutil.rmtree(folder)
-    return download(Path(archive))
+    include, out = _include(), lab.jobs.new_folder() / f"playlab-{format}-{date.today()}"
+
+    def finish() -> list[Path]:
+        (out / f".playlab-{format}").unlink(missing_ok=True)  # it only serves a later export to that folder
+        archive = shutil.make_archive(str(out), "zip", out)
+        shutil.rmtree(out)
+        return [Path(archive)]
+
+    lab.jobs.start(
+        f"Export: {_FORMATS[format]}",
+        out.parent,
+        lab.words("export", "--out", out, "--format", format, include),
+        finish,
+    )
+    return refresh()
 
 
 @routes.post("/report")
 def report() -> Reply:
-    file = the_lab().new_folder() / f"playlab-report-{date.today()}.html"
-    the_lab().run("report", "--out", file, _include())
-    return download(file)
+    lab, options = the_lab(), [_include(), *["--pool"] * ("pool" in request.form)]
+    out = lab.jobs.new_folder() / f"playlab-report-{date.today()}"
+    page = out / f"{out.name}.html"
+
+    def finish() -> list[Path]:
+        return [page, Path(shutil.make_archive(f"{out}-with-figures", "zip", out))]
+
+    lab.jobs.start("Report", out.parent, lab.words("report", "--out", page, *options), finish)
+    return refresh()
 
 
 def _include() -> str:

@@ -1,4 +1,4 @@
-"""Downloads, and the file chooser.
+"""The file chooser.
 
 A browser's own chooser would hand over one file without its place, while a protocol names the files
 beside it and a store may have its log there.
@@ -7,7 +7,7 @@ beside it and a store may have its log there.
 from pathlib import Path
 
 import psutil
-from flask import Blueprint, Response, request, send_from_directory
+from flask import Blueprint, request
 from platformdirs import user_desktop_path, user_documents_path, user_downloads_path
 
 from app.console.lab import the_lab
@@ -18,11 +18,6 @@ from experiment_protocols.files.paths import full_path
 routes = Blueprint("files", __name__)
 MOST_LISTED = 2000
 _REMOVABLE = ("/media/", "/run/media/", "/mnt/", "/Volumes/")
-
-
-@routes.get("/downloads/<path:name>")
-def fetch(name: str) -> Response:
-    return send_from_directory(the_lab().downloads, name, as_attachment=True)
 
 
 @routes.get("/browse")

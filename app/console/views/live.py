@@ -3,11 +3,15 @@
 from flask import Blueprint, Response, abort, g, render_template, request, send_file, url_for
 
 from app.console.lab import the_lab
-from app.console.mirror import game_scene, mirror_of, png
+from app.console.mirror import mirror_png
 from app.console.views.replies import Reply
+from app.console.watch import Watch
+from app.session.status import read_status
 from participants_db.sessions import find_session
 
 routes = Blueprint("live", __name__, url_prefix="/live")
+
+_CRASHED = "The session ended unexpectedly. All that it showed as done is saved: open it and resume."
 
 
 @routes.before_app_request
@@ -15,39 +19,48 @@ def stamp_page() -> None:
     """Taken before a page is read, so that no change can fall between the page and its first look."""
     if request.method == "GET" and request.blueprint not in (None, routes.name):
         with the_lab().activity() as now:
-            g.stamp, g.starting = now.stamp, now.starting
+            g.stamp, g.starting, g.crashed = now.stamp, now.starting, now.crashed
 
 
 @routes.get("")
-def news() -> Reply:
+def poll() -> Reply:
     """With `watch`, also that session's progress and mirror."""
-    reply: Reply = {"sessions": []}
-    with the_lab().activity() as now:
-        for watch in now.running:
-            code = watch.session.code
-            url = url_for("sessions.show", code=code)
-            reply["sessions"].append(
-                {
-                    "code": code,
-                    "url": url,
-                    "place": watch.place,
-                    "alarm": watch.gaze.alarm,
-                    "call": watch.call,
-                }
-            )
-            if code == request.args.get("watch"):
-                reply |= {
-                    "progress": render_template("progress.html", watch=watch),
-                    "mirror": mirror_of(watch),
-                }
-    return reply | {"stamp": now.stamp}
+    lab = the_lab()
+    with lab.activity() as now:
+        reply: Reply = {
+            "stamp": now.stamp,
+            "sessions": [_summary(watch) for watch in now.running],
+            "crashed": [
+                {"code": code, "url": url_for("sessions.show", code=code), "alarm": _CRASHED}
+                for code in now.crashed
+            ],
+            "jobs": {job.id: job.progress for job in lab.jobs.listed() if job.state == "running"},
+        }
+        for watch in (watch for watch in now.running if watch.session.code == request.args.get("watch")):
+            reply |= {"progress": render_template("progress.html", watch=watch), "mirror": _mirror(watch)}
+    return reply
 
 
-@routes.get("/<code>/<version>/<any(background, sprites):part>.png")
-def art(code: str, version: str, part: str) -> Response:
+@routes.get("/<code>/screen.png")
+def screen(code: str) -> Response:
     session = find_session(the_lab().store, code)
-    if version not in session.cell.games:
-        abort(404)
-    scene = game_scene(session, version)
-    column_of_sprites = scene.sprites.reshape(-1, *scene.sprites.shape[2:])
-    return send_file(png(scene.background if part == "background" else column_of_sprites), "image/png")
+    status = read_status(the_lab().store, session)
+    return send_file(mirror_png(session, status), "image/png") if status else abort(404)
+
+
+def _summary(watch: Watch) -> Reply:
+    url = url_for("sessions.show", code=watch.session.code)
+    return {
+        "code": watch.session.code,
+        "url": url,
+        "place": watch.place,
+        "alarm": watch.alarm,
+        "call": watch.notice,
+    }
+
+
+def _mirror(watch: Watch) -> Reply | None:
+    if (status := watch.status) is None:
+        return None
+    url = url_for(".screen", code=watch.session.code, picture=status.picture_id)
+    return {"url": url, "size": status.size, "gaze": [] if status.mirror_state else status.gaze}

@@ -14,7 +14,7 @@ Reply = dict[str, Any]
 
 def page(template: str, **values: Any) -> str:
     """A page that refreshes itself leaves the messages for one that the experimenter asked for."""
-    messages = [] if "refresh" in request.args else the_lab().take_messages()
+    messages = [] if request.args.get("refresh") == "quietly" else the_lab().take_messages()
     return render_template(template, messages=messages, **values)
 
 
@@ -22,8 +22,9 @@ def go(endpoint: str, **values: Any) -> Reply:
     return {"go": url_for(endpoint, **values)}
 
 
-def download(file: Path) -> Reply:
-    return {"download": url_for("files.fetch", name=file.relative_to(the_lab().downloads).as_posix())}
+def refresh() -> Reply:
+    """The page renews what shows a status, and keeps whatever is being typed."""
+    return {"refresh": True}
 
 
 def typed_path(field: str) -> Path:

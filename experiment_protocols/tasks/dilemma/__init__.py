@@ -1,1 +1,1 @@
-"""The iterated Prisoner's Dilemma."""
+"""Repeated 2 x 2 games, of which the iterated Prisoner's Dilemma is the first."""

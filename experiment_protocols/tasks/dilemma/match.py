@@ -1,61 +1,37 @@
-"""One person's, script's or model's run through the games."""
+"""One person's, script's or model's run through a block's rounds."""
 
-from itertools import chain, zip_longest
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
-from experiment_protocols.seeds import draw, shuffled
+from experiment_protocols.protocol.blocks import AssignedBlock
+from experiment_protocols.seeds import draw
 from experiment_protocols.tasks.dilemma.opponents import respond
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, MOVE_LETTERS, Payoffs
+from experiment_protocols.tasks.dilemma.plan import Orientation, PlannedRound, orientations, plan_rounds
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 
 class Round(NamedTuple):
-    trial: int  # from 1
-    training: bool
+    """How a round came out. These fields are a stored trial's data."""
+
     payoff_t: int
     payoff_r: int
     payoff_p: int
     payoff_s: int
-    label: int  # the button clicked
-    choice: str  # C or D
-    opponent_choice: str
+    label: int | None  # the row that was chosen, from the top; None after a timeout
+    choice: str | None  # the move that counted, C or D; None where a timeout voided the round
+    opponent_choice: str | None
     points: int
     opponent_points: int
-    total_points: int
+    total_points: int  # paid so far in the block
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        return cls._make(map(data.get, cls._fields))
 
     @property
     def payoffs(self) -> Payoffs:
-        return Payoffs(self.payoff_t, self.payoff_r, self.payoff_p, self.payoff_s)
-
-
-class Timing(NamedTuple):
-    """When a round was shown and decided, on the session's clock, and where the click fell."""
-
-    onset_ms: float
-    choice_ms: float
-    click_x: float | None = None
-    click_y: float | None = None
-
-
-class Look(NamedTuple):
-    """A look known without a tracker: a box uncovered by the pointer, or a model's attention."""
-
-    trial: int
-    aoi: str
-    onset_ms: float
-    offset_ms: float
-
-
-def game_order(settings: DilemmaSettings, seed: int) -> list[Payoffs]:
-    """A random order whose training games are spread evenly over the indices."""
-    if settings.order == "listed":
-        return list(settings.games)
-    by_index: dict[float, list[Payoffs]] = {}
-    for game in shuffled(settings.games, seed, "games"):
-        by_index.setdefault(game.ci, []).append(game)
-    dealt = [game for game in chain.from_iterable(zip_longest(*by_index.values())) if game]
-    training, analysed = dealt[: settings.training_games], dealt[settings.training_games :]
-    return shuffled(training, seed, "training") + shuffled(analysed, seed, "analysed")
+        return Payoffs(*self[:4])
 
 
 def opponent_draw(seed: int, trial: int) -> float:
@@ -71,42 +47,61 @@ def label_of(move: int, cooperation_label: int) -> int:
 
 
 class Match:
-    """The same seed and labels always give the same rounds, which is all that resuming and replay need."""
+    """The same block and labels always give the same rounds, which is all that resuming and replay need."""
 
-    def __init__(self, settings: DilemmaSettings, seed: int, cooperation_label: int) -> None:
-        self.settings = settings
-        self.cooperation_label = cooperation_label
-        self.games = game_order(settings, seed)
-        self.trial = 1
-        self.total_points = 0
-        self._seed = seed
-        self._machine = settings.opponent.machine()
+    def __init__(self, block: AssignedBlock) -> None:
+        self.settings: DilemmaSettings = block.settings
+        self.plan = plan_rounds(self.settings, block.seed)
+        self.orientations = orientations(self.settings, block.levels)
+        self.played: list[Round] = []
+        self._seed = block.seed
+        self._machine = self.settings.opponent.machine()
         self._state = 0
 
     @property
     def finished(self) -> bool:
-        return self.trial > len(self.games)
+        return len(self.played) >= len(self.plan)
 
     @property
-    def payoffs(self) -> Payoffs:
-        return self.games[self.trial - 1]
+    def planned(self) -> PlannedRound:
+        """The round that comes next."""
+        return self.plan[len(self.played)]
 
-    def play(self, label: int) -> Round:
-        trial, payoffs, move = self.trial, self.payoffs, move_of(label, self.cooperation_label)
-        reply, self._state = respond(self._machine, self._state, move, opponent_draw(self._seed, trial))
-        training = trial <= self.settings.training_games
-        points = payoffs.points(move, reply)
-        if self.settings.training_paid or not training:
-            self.total_points += points
-        self.trial += 1
-        return Round(
-            trial,
-            training,
-            *payoffs,
-            label,
-            MOVE_LETTERS[move],
-            MOVE_LETTERS[reply],
-            points,
-            payoffs.points(reply, move),
-            self.total_points,
-        )
+    @property
+    def orientation(self) -> Orientation:
+        return self.orientations[self.planned.layout]
+
+    def play(self, label: int | None) -> Round:
+        """Plays the next round against the program. None is a timeout."""
+        move, reply = self.move_for(label), None
+        if self.planned.period == 1:  # the program starts each supergame afresh
+            self._state = 0
+        if move is not None:
+            chance = opponent_draw(self._seed, len(self.played) + 1)
+            reply, self._state = respond(self._machine, self._state, move, chance)
+        return self.settle(label, move, reply)
+
+    def move_for(self, label: int | None) -> int | None:
+        """The move that counts in the next round; None if a timeout voids it."""
+        if label is not None:
+            return move_of(label, self.orientation.cooperation_row)
+        last = self.played[-1].choice if self.played and self.planned.period != 1 else None
+        match self.settings.on_timeout:
+            case "no-points":
+                return None
+            case "cooperate":
+                return COOPERATE
+            case "defect":
+                return DEFECT
+            case "repeat" if last:
+                return MOVE_LETTERS.index(last)
+        return COOPERATE if draw(self._seed, "timeout", len(self.played) + 1) < 0.5 else DEFECT
+
+    def settle(self, label: int | None, move: int | None, reply: int | None) -> Round:
+        """Ends the next round with these two moves, wherever the other's came from."""
+        game, total = self.planned.game, self.played[-1].total_points if self.played else 0
+        points, other_points = (0, 0) if move is None or reply is None else game.points(move, reply)
+        letters = (None if each is None else MOVE_LETTERS[each] for each in (move, reply))
+        outcome = label, *letters, points, other_points, total + points * self.planned.paid
+        self.played.append(Round._make((*game.own, *outcome)))
+        return self.played[-1]

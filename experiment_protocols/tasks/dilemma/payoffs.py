@@ -17,6 +17,7 @@ T_RANGE, R_RANGE, P_RANGE, S_RANGE = range(36, 98), range(29, 96), range(15, 60)
 PUBLISHED_MEANS = (69, 60.7, 32.5, 15)
 _MEAN_TOLERANCE = 0.2
 _MAX_SWAPS = 2000
+_OTHER_GAMES = "unless any_game = true"
 
 
 def cooperation_index(t: Any, r: Any, p: Any, s: Any) -> Any:
@@ -32,20 +33,25 @@ class Payoffs(NamedTuple):
 
     @property
     def ci(self) -> float:
-        """The cooperation index."""
+        """The cooperation index. It means something only in a Prisoner's Dilemma."""
         return cooperation_index(*self)
 
     def points(self, own_move: int, other_move: int) -> int:
         return ((self.r, self.s), (self.t, self.p))[own_move][other_move]
 
-    def fault(self) -> str | None:
-        """Why this is no Prisoner's Dilemma, if it is not."""
+    def fault(self, any_game: bool = False) -> str | None:
+        """Why this cannot be played, or is no Prisoner's Dilemma where it has to be one."""
+        if max(map(abs, self)) > MAX_PAYOFF:
+            return f"payoffs must lie between -{MAX_PAYOFF} and {MAX_PAYOFF}"
+        if any_game:
+            return None
         if not self.t > self.r > self.p > self.s:
-            return "the payoffs must fall in the order T > R > P > S"
+            return f"the payoffs must fall in the order T > R > P > S, {_OTHER_GAMES}"
         if 2 * self.r <= self.t + self.s:
-            return "2R must be more than T + S, or taking turns would pay as well as cooperating"
-        if self.s < 0 or self.t > MAX_PAYOFF:
-            return f"payoffs must lie between 0 and {MAX_PAYOFF}"
+            return (
+                f"2R must be more than T + S, or taking turns would pay as well "
+                f"as cooperating, {_OTHER_GAMES}"
+            )
         return None
 
 

@@ -4,8 +4,8 @@ import zlib
 
 import numpy as np
 
+from experiment_protocols.key_log import TICKS_PER_SECOND, KeyEvent, Outcome
 from experiment_protocols.tasks.platformer import physics
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, KeyEvent, Outcome
 from experiment_protocols.tasks.platformer.versions import Version
 
 CHECKPOINT_TICKS = TICKS_PER_SECOND

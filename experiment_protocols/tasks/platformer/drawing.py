@@ -131,7 +131,7 @@ def _tiles(level: Level, version: Version) -> list[tuple[Cell, np.ndarray]]:
     ladder = box(version.colours.ladder, TILE, TILE) if version.skin == "boxes" else picture("ladder")
     if version.mask_affordances:
         stone, ladder = masks.texture(1), masks.texture(2)
-    tiles = list(masks.air_patches(level)) if version.mask_affordances else []
+    tiles = list(masks.air_patches(level)) if version.mask_affordances or version.textured_air else []
     if version.mask_similarity:
         return tiles + list(masks.unlike_pieces(level))
     tiles += [(cell, stone) for cell in level.find(STONE)]

@@ -3,9 +3,7 @@
 import math
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.tasks.platformer import controls, physics
-from experiment_protocols.tasks.platformer.levels import Level
-from experiment_protocols.tasks.platformer.log import (
+from experiment_protocols.key_log import (
     TICKS_PER_SECOND,
     Checkpoint,
     GameLog,
@@ -13,6 +11,8 @@ from experiment_protocols.tasks.platformer.log import (
     Outcome,
     tick_at,
 )
+from experiment_protocols.tasks.platformer import controls, physics
+from experiment_protocols.tasks.platformer.levels import Level
 from experiment_protocols.tasks.platformer.terrain import terrain_of
 from experiment_protocols.tasks.platformer.versions import Version
 

@@ -79,6 +79,9 @@ class Level:
         return Level(tuple(row.replace(ENEMY, AIR).replace(FIRE_PIT, STONE) for row in self.rows))
 
 
+CASTLE_PERFECT_S = 36.0  # as the solver finds it, which takes seconds; a test compares the two
+
+
 def castle_text() -> str:
     """The built-in map."""
     return (files("experiment_protocols.studies") / "maps" / "castle.txt").read_text(encoding="utf-8")

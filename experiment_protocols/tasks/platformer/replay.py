@@ -6,11 +6,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from experiment_protocols.tasks.platformer import controls, physics
-from experiment_protocols.tasks.platformer.compiled import kernel
-from experiment_protocols.tasks.platformer.levels import Level
-from experiment_protocols.tasks.platformer.log import (
-    KEY_EVENT_TYPES,
+from experiment_protocols.key_log import (
     TICKS_PER_SECOND,
     Checkpoint,
     GameLog,
@@ -18,6 +14,9 @@ from experiment_protocols.tasks.platformer.log import (
     Outcome,
     tick_at,
 )
+from experiment_protocols.tasks.platformer import controls, physics
+from experiment_protocols.tasks.platformer.compiled import kernel
+from experiment_protocols.tasks.platformer.levels import Level
 from experiment_protocols.tasks.platformer.terrain import terrain_of
 from experiment_protocols.tasks.platformer.versions import Version
 
@@ -64,22 +63,19 @@ class Replay:
 
 def replay_game(level: Level, version: Version, time_limit_s: float, log: GameLog) -> Replay:
     """Play `log.events` for `log.ticks` ticks, or until the game ends. The log's results are not read."""
-    replay = replay_keys(level, version, time_limit_s, np.fromiter(log.events, KEY_EVENT_TYPES), log.ticks)
-    every = controls.CHECKPOINT_TICKS
-    ticks, digests = range(every, replay.log.ticks + 1, every), replay.digests[every - 1 :: every].tolist()
-    replay.log.events, replay.log.checkpoints = log.events, list(map(Checkpoint, ticks, digests))
-    return replay
-
-
-def replay_keys(level: Level, version: Version, time_limit_s: float, keys: np.ndarray, ticks: int) -> Replay:
-    """The same for an array of key events. Its log holds only the totals."""
     limit, state, pad = controls.tick_limit(time_limit_s), physics.new_state(*level.start), controls.new_pad()
     states, buttons, digests = _play(
-        state, terrain_of(level), pad, _encoded(keys, version), max(0, min(ticks, limit))
+        state, terrain_of(level), pad, _encoded(log.events, version), max(0, min(log.ticks, limit))
     )
-    deaths, digest = int(state[physics.DEATHS]), int(pad[controls.DIGEST])
-    outcome = controls.outcome_of(state, len(buttons), limit)
-    return Replay(states, buttons, digests, GameLog([], [], len(buttons), deaths, digest, outcome))
+    ticks, every = len(buttons), controls.CHECKPOINT_TICKS
+    checkpoints = list(map(Checkpoint, range(every, ticks + 1, every), digests[every - 1 :: every].tolist()))
+    totals = (
+        ticks,
+        int(state[physics.DEATHS]),
+        int(pad[controls.DIGEST]),
+        controls.outcome_of(state, ticks, limit),
+    )
+    return Replay(states, buttons, digests, GameLog(log.events, checkpoints, *totals))
 
 
 def first_mismatch(level: Level, version: Version, time_limit_s: float, log: GameLog) -> str | None:
@@ -98,16 +94,12 @@ def first_mismatch(level: Level, version: Version, time_limit_s: float, log: Gam
     return None
 
 
-def _encoded(keys: np.ndarray, version: Version) -> np.ndarray:
-    """Rows of a tick and `controls.encode`, which is called once a stroke: the time only adds to its mark."""
-    strokes = list(zip(keys["key"].tolist(), keys["action"].tolist(), strict=True))
-    places = {stroke: place for place, stroke in enumerate(set(strokes))}
+def _encoded(events: list[KeyEvent], version: Version) -> np.ndarray:
+    """A row for each event: its tick, and what `controls.encode` makes of it."""
     buttons = controls.key_buttons(version)
-    at_start = [(0, *controls.encode(KeyEvent(0, 0, *stroke), buttons)) for stroke in places]
-    rows = np.array(at_start, np.int64).reshape(-1, 4).take(list(map(places.__getitem__, strokes)), axis=0)
-    rows[:, 0] = keys["tick"]
-    rows[:, 3] += np.rint(keys["time_ms"] * 1000).astype(np.int64)
-    return rows
+    return np.array([(event.tick, *controls.encode(event, buttons)) for event in events], np.int64).reshape(
+        -1, 4
+    )
 
 
 def _impossible_event(events: list[KeyEvent], ticks: int) -> str | None:

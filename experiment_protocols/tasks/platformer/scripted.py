@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from experiment_protocols.key_log import TICKS_PER_SECOND, GameLog, KeyEvent
 from experiment_protocols.tasks.platformer import controls, physics
 from experiment_protocols.tasks.platformer.compiled import kernel
 from experiment_protocols.tasks.platformer.levels import Level
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND, GameLog, KeyEvent
 from experiment_protocols.tasks.platformer.physics import JUMP, LEFT, RIGHT
 from experiment_protocols.tasks.platformer.replay import replay_game
 from experiment_protocols.tasks.platformer.routes import (

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.key_log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.compiled import kernel
 from experiment_protocols.tasks.platformer.levels import (
@@ -17,7 +18,6 @@ from experiment_protocols.tasks.platformer.levels import (
     Cell,
     Level,
 )
-from experiment_protocols.tasks.platformer.log import TICKS_PER_SECOND
 from experiment_protocols.tasks.platformer.state_graph import GOAL_NODE, START_NODE, StateGraph, state_graph
 from experiment_protocols.tasks.platformer.terrain import touching_figure
 from experiment_protocols.tasks.platformer.versions import Version

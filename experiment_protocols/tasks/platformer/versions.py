@@ -77,6 +77,7 @@ class Version(Settings):
     mask_identity: bool = False
     mask_affordances: bool = False
     mask_similarity: bool = False
+    textured_air: bool = False
     gravity: Literal["down", "right", "up", "left"] = "down"
 
     @property

@@ -71,7 +71,7 @@ def test_a_jump_off_a_ladder_is_filtered_out_unless_it_is_kept():
 
 def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_path):
     protocol = tiny_protocol(tmp_path)
-    level = protocol.platformer.level
+    level = protocol.settings("platformer").level
     with open_store(tmp_path / "lab.db", create=True) as store:
 
         def words(*include, level=level):
@@ -81,13 +81,14 @@ def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_
             words()
         simulate_cohort(store, Cohort(protocol, 2, 1))
         assert words() == "4 games of simulated participants"
-        with headless_session(store, Enrolment(protocol, "participant")) as run:
-            run.recorder.game_started(0, 1, "OG")
+        with headless_session(store, Enrolment(protocol, "participant")) as recorder:
+            recorder.block = "platformer"
+            recorder.game_started(0, "OG")
             log = log_of_buttons(level, ORIGINAL, 30, direct_run(level), np.random.default_rng(1))
-            run.recorder.game_progress(1, log)
+            recorder.game_progress(1, log)
         assert words() == "1 game of participants"
         assert words("simulated") == "1 game of participants and 4 games of simulated participants"
-        dismiss(store, run.session, "excluded", "asleep")
+        dismiss(store, recorder.record.session, "excluded", "asleep")
         assert words() == "4 games of simulated participants"
         with pytest.raises(PlaylabError, match="on this map"):
             words(level=load_level("castle"))

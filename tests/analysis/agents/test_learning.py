@@ -24,7 +24,7 @@ from tests.support.agents import tiny_protocol
 
 def new_training(folder, scale="default", **changes):
     folder.mkdir(exist_ok=True)
-    job = Planner(tiny_protocol(folder).platformer, scale).request("crop", "OG", 1).job
+    job = Planner(tiny_protocol(folder).settings("platformer"), scale).request("crop", "OG", 1).job
     job = job.model_copy(update={"scale": job.scale.model_copy(update=changes)})
     return recipes.Training(job, checkpoints.Checkpoints(folder, job))
 
@@ -171,7 +171,7 @@ def test_in_jump_only_the_clone_steers_whatever_the_learner_chooses(tmp_path):
 
 @pytest.mark.parametrize("version", ["OG", "RG"])
 def test_the_explorer_finds_the_princess_where_random_play_does_not(version, tmp_path):
-    job = Planner(tiny_protocol(tmp_path).platformer).request("explorer", version, 1).job
+    job = Planner(tiny_protocol(tmp_path).settings("platformer")).request("explorer", version, 1).job
     env = job.make_env(64, observation="state", sticky=0.25)
     archive = Archive(env, 1)
     archive.explore(60_000)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.export.anonymity import SMALLEST_GROUP, blank_rare
 from analysis.export.formats import export_study
 from analysis.study import Study
+from analysis.tasks.questionnaire.anonymity import SMALLEST_GROUP, blank_rare
 from participants_db.store import open_store
 from tests.support.awkward_store import OCCUPATIONS, awkward_study, expected_tables, protocol_with, recording
 
@@ -32,7 +32,8 @@ def test_no_code_text_date_or_payment_is_left(bundle):
     assert not cells & {*OCCUPATIONS, *OCCUPATIONS.values(), "SIM001", "-fell asleep", "No eye."}
     assert not {"payment", "occupation", "q_occupation"} & set(tables["codebook"]["column"])
     assert not any(re.search(rb"\d{4}-\d\d-\d\d", path.read_bytes()) for path in folder.iterdir())
-    assert "no_show" not in set(tables["participants"]["status"])
+    assert not {"no_show", "excluded"} & set(tables["participants"]["status"])
+    assert len(tables["participants"]) == len(expected_tables()["participants"]) - 2
 
 
 def test_a_persons_rows_stay_together_under_the_new_code(bundle):
@@ -41,7 +42,10 @@ def test_a_persons_rows_stay_together_under_the_new_code(bundle):
     for name in ("dilemma_trials", "aoi_looks", "platformer_games"):
         before = expected_tables()[name].query("participant == '007'").iloc[:, 1:]
         after = tables[name][tables[name]["participant"] == code].iloc[:, 1:]
-        assert after.fillna(-1).to_numpy().tolist() == before.fillna(-1).to_numpy().tolist()
+        assert (
+            after.astype(object).fillna(-1).to_numpy().tolist()
+            == before.astype(object).fillna(-1).to_numpy().tolist()
+        )
 
 
 def test_checksums_cover_every_file(bundle):
@@ -55,10 +59,11 @@ def test_demographics_are_coarse_and_the_order_is_new(tmp_path):
     people = [(20 + n, "female") for n in range(10)] + [(30 + n, "male") for n in range(4)] + [(71, "other")]
     with open_store(tmp_path / "s.db", create=True) as store:
         for number, (age, gender) in enumerate(people):
-            with recording(store, f"P{number}", protocol_with()) as run:
-                run.recorder.answer(0, "age", str(age))
-                run.recorder.answer(0, "gender", gender)
-                run.recorder.comprehension(number, "dilemma", 1, "12", True)
+            with recording(store, f"P{number}", protocol_with()) as recorder:
+                recorder.block = "questionnaire"
+                recorder.answers(0, {"age": str(age), "gender": gender})
+                recorder.block = "dilemma"
+                recorder.comprehension(number, 1, "12", True)
         tables = archived(Study(store), tmp_path / "out")
     for table, columns in (("questionnaire", ["age", "gender"]), ("wide", ["q_age", "q_gender"])):
         shown = Counter(map(tuple, tables[table][columns].fillna("").to_numpy()))

@@ -18,7 +18,7 @@ from analysis.models.simulation.engine import play
 from analysis.models.simulation.runs import run_seeds, schedule_for, simulate
 from experiment_protocols.protocol.loading import load_protocol
 
-STUDY = load_protocol("dilemma").dilemma
+STUDY = load_protocol("dilemma").settings("dilemma")
 NOISY = MODELS["sarl"].changed({"noise": 0.4})
 _, FIXED_RATE, TIT_FOR_TAT, REGRESSION = ALTERNATIVES
 

@@ -18,7 +18,7 @@ from experiment_protocols.tasks.dilemma.match import Match, label_of
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, MOVE_LETTERS
 from tests.support import plain_sarl
 
-STUDY = load_protocol("dilemma").dilemma
+STUDY = load_protocol("dilemma").settings("dilemma")
 SARL = MODELS["sarl"]
 ONE_RUN = schedule_for(STUDY, [5])
 
@@ -108,9 +108,12 @@ def test_the_2005_model_draws_its_move_from_the_logistic():
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_meets_the_games_and_replies_that_a_person_would(name, strategy):
     settings = STUDY.model_copy(update={"opponent": STUDY.opponent.model_copy(update={"strategy": strategy})})
-    [trials], match = simulate(MODELS[name], settings, [9]).trials, Match(settings, 9, 1)
+    [trials], match = (
+        simulate(MODELS[name], settings, [9]).trials,
+        Match(load_protocol("dilemma").with_only("dilemma", settings).assign(0, 9)[0]),
+    )
     rounds = [match.play(label_of(move, 1)) for move in trials.moves]
-    assert [list(played[2:6]) for played in rounds] == trials.payoffs.tolist()
+    assert [list(played.payoffs) for played in rounds] == trials.payoffs.tolist()
     assert [played.opponent_choice for played in rounds] == [
         MOVE_LETTERS[opponent_move] for opponent_move in trials.opponent_moves
     ]

@@ -4,12 +4,12 @@ import sys
 import numpy as np
 import pytest
 
-from analysis.report import agent_similarity
-from analysis.report.agent_similarity import GameSummaries, report_sections, similarity
 from analysis.report.blocks import Notice, ResultTable
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.study import Study
+from analysis.tasks.platformer import agent_similarity
+from analysis.tasks.platformer.agent_similarity import GameSummaries, report_sections, similarity
 from app.cli.main import main
 from experiment_protocols.tasks.platformer.scripted import log_of_buttons, play_scripted
 from participants_db.enrolment.enrol import Enrolment
@@ -39,16 +39,17 @@ def store(tmp_path):
     with open_store(tmp_path / "lab.db", create=True) as store:
         simulate_cohort(store, Cohort(protocol, 16, 1))
         for name, limit in [("mimic", 30)] * 8 + [("statue", 30), ("unhurried", 60)]:
-            settings = protocol.platformer.model_copy(update={"play": ("OG",), "time_limit_s": limit})
+            settings = protocol.settings("platformer").model_copy(
+                update={"play": ("OG",), "time_limit_s": limit}
+            )
             game = settings.level, settings.versions["OG"], limit
             still = log_of_buttons(*game, np.zeros(60 * limit), rng)
             options = {"agent": name, "fingerprint": 1, "demonstrations": None}
-            own = protocol.model_copy(update={"platformer": settings})
-            with headless_session(store, Enrolment(own, "model", options=options)) as run:
-                run.recorder.game_started(0, 1, "OG")
-                run.recorder.game_progress(
-                    1, still if name == "statue" else play_scripted(*game, 0.5, 0.5, rng)
-                )
+            own = protocol.with_only("platformer", settings)
+            with headless_session(store, Enrolment(own, "model", options=options)) as recorder:
+                recorder.block = "platformer"
+                recorder.game_started(0, "OG")
+                recorder.game_progress(1, still if name == "statue" else play_scripted(*game, 0.5, 0.5, rng))
         yield store
 
 

@@ -16,11 +16,12 @@ from analysis.statistics import apa
 from analysis.study import Study
 from app.cli.main import main
 from experiment_protocols.equipment.station import Station
+from experiment_protocols.key_log import GameLog
 from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.tasks.dilemma.match import Timing
-from experiment_protocols.tasks.platformer.log import GameLog
+from experiment_protocols.tasks.dilemma.match import Match
 from participants_db.enrolment.enrol import Enrolment, dismiss, enrol
 from participants_db.store import open_store
+from tests.support.protocols import record_round
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 DILEMMA = 'tasks = ["dilemma"]\n[dilemma]\ngames_per_index = 3\ntraining_games = 5\n'
@@ -38,25 +39,31 @@ class Lab:
     def simulate(self, text, people, **options):
         return simulate_cohort(self.store, Cohort(self.protocol(text), people, seed=1, **options))
 
-    def person(self, protocol, labels, source=None, answers=None):
+    def person(self, protocol, labels, source=None, answers=None, calibrated=False):
         """A real participant who clicks these buttons, having looked at Ts and then Rs before each."""
-        with headless_session(self.store, Enrolment(protocol, "participant")) as run:
-            match, stops = run.session.new_match(), []
+        with headless_session(self.store, Enrolment(protocol, "participant")) as recorder:
+            match, stops, recorder.block = Match(recorder.record.session.blocks[0]), [], "dilemma"
+            if calibrated:
+                recorder.event(0, "calibration", attempt=1, accuracy_deg=0.4, passed=True)
+                recorder.event(1, "calibration_decision", attempt=1, decision="accept")
             for onset, label in zip(range(2000, 10**6, 3000), labels, strict=False):
-                run.recorder.decision(match.play(label), Timing(onset, onset + 1000, 0, 0), ())
+                record_round(recorder, match, label, onset, onset + 1000)
                 stops += [(onset - 1500, "feedback"), (onset + 100, "Ts"), (onset + 700, "Rs")]
             if source:
-                x, y = np.array([run.layout.boxes[aoi].centre for _, aoi in stops]).T
+                x, y = np.array([recorder.record.aois["dilemma"][1][aoi].centre for _, aoi in stops]).T
                 path = ScanPath(np.array([start for start, _ in stops], float), x, y, stops[-1][0] + 600)
-                run.recorder.gaze(
-                    simulate_gaze(path, run.geometry, 60, np.random.default_rng(1), PERFECT), source
+                recorder.gaze(
+                    simulate_gaze(
+                        path, recorder.record.session.geometry, 60, np.random.default_rng(1), PERFECT
+                    ),
+                    source,
                 )
-            for item, answer in (answers or {}).items():
-                run.recorder.answer(0, item, answer)
-        return run.session
+            recorder.block = "questionnaire"
+            recorder.answers(0, answers or {})
+        return recorder.record.session
 
-    def read(self):
-        return Reading(report_sections(Study(self.store, ["simulated", "model"])))
+    def read(self, pool=False):
+        return Reading(report_sections(Study(self.store, ["simulated", "model"]), pool))
 
     def write(self, *more):
         page = self.folder / "отчёт 1" / "report.html"
@@ -87,7 +94,7 @@ def lab(tmp_path):
 PLANTED = (
     "ANOVA, cooperation",
     "Over the index, cooperation",
-    "on the computer's. The two",
+    "on the other player's. The two",
     "test, finishing time [a-z ]+ by version",
     "the time to finish",
     "test, finishing time [a-z ]+ by position",
@@ -159,12 +166,13 @@ def test_training_and_excluded_people_are_left_out_and_no_variance_is_said(lab):
     assert "simulated" not in report.text
 
 
-def test_kinds_and_settings_are_never_pooled(lab):
+def test_kinds_and_settings_are_never_pooled_and_wordings_only_if_asked(lab):
     lab.simulate(DILEMMA, 2)
     lab.simulate(DILEMMA + "feedback_s = 3\n", 3)
     lab.person(lab.protocol(DILEMMA), [1] * 15)
     lab.person(lab.protocol(f'language = "bg"\n{DILEMMA}'), [1] * 15)
-    report = lab.read()
+    assert sum(title.startswith("Prisoner's Dilemma") for title in lab.read().titles) == 4
+    report = lab.read(pool=True)
     assert sum(title.startswith("Prisoner's Dilemma") for title in report.titles) == 3
     assert re.findall(r"Over (\d+) analysed", report.text) == ["20", "20", "30"]
     assert [row[1:] for row in report.table("Where the dilemma")] == [
@@ -219,15 +227,16 @@ def test_a_design_between_participants_gets_tests_between_participants(lab):
 def test_an_unfinished_game_is_no_result(lab):
     [first, *_] = lab.simulate(PLATFORMER, 4)
     whole = Study(lab.store, "simulated").record(first.code).games[0]
-    with headless_session(lab.store, Enrolment(first.protocol, "simulated")) as run:
-        run.recorder.game_started(0, 1, whole.game)
-        run.recorder.game_progress(1, whole.log)
-        run.recorder.game_started(10**6, 2, "RG")
-        run.recorder.game_progress(2, replace(GameLog(), ticks=5))
+    with headless_session(lab.store, Enrolment(first.protocol, "simulated")) as recorder:
+        recorder.block = "platformer"
+        recorder.game_started(0, whole.game)
+        recorder.game_progress(1, whole.log)
+        recorder.game_started(10**6, "RG")
+        recorder.game_progress(2, replace(GameLog(), ticks=5))
     report = lab.read()
     assert "cover 13 games. They leave out 1 unfinished game" in report.text
     assert "χ²(2, N = 4)" in report.text and "leaves out 1 participant with a missing value" in report.text
-    assert f"The replay of {run.session.code} differs" in report.text
+    assert f"The replay of {recorder.record.session.code} differs" in report.text
 
 
 @pytest.mark.parametrize("play", ['["OG", "NG"]', '["LG"]'])
@@ -239,21 +248,30 @@ def test_when_everyone_times_out(lab, play):
 
 
 def test_each_session_shows_how_well_it_was_recorded(lab):
-    wish = Enrolment(lab.protocol(DILEMMA), "participant", station=Station(tracker="gazepoint://lab-pc:4242"))
-    with headless_session(lab.store, wish) as run:
+    enrolment = Enrolment(
+        lab.protocol(DILEMMA), "participant", station=Station(tracker="gazepoint://lab-pc:4242")
+    )
+    with headless_session(lab.store, enrolment) as recorder:
+        recorder.block = "dilemma"
         for attempt, (accuracy, decision) in enumerate([(2.5, "repeat"), (0.4, "accept")], 1):
-            run.recorder.event(
-                attempt, "calibration", attempt=attempt, accuracy_deg=accuracy, passed=attempt > 1
-            )
-            run.recorder.event(attempt, "calibration_decision", attempt=attempt, decision=decision)
-        run.recorder.event(3, "paused", cause="focus")
-        run.recorder.event(4, "timing", task="platformer", frames=400, missed_frames=1)
+            recorder.event(attempt, "calibration", attempt=attempt, accuracy_deg=accuracy, passed=attempt > 1)
+            recorder.event(attempt, "calibration_decision", attempt=attempt, decision=decision)
+        recorder.event(3, "paused", cause="focus")
+        recorder.event(4, "timing", task="platformer", frames=400, missed_frames=1)
     report = lab.read()
     [table] = [table for table in report.of(ResultTable) if table.title == "Each analysed session"]
     shown = dict(zip(table.header, table.rows[0], strict=True))
     assert [shown[name] for name in ("Accuracy (°)", "Pauses", "Late frames (%)")] == ["0.40", "1", "0.25"]
     assert "nobody made a decision" in report.text
-    assert "recorded through gazepoint." in report.text and "lab-pc" not in report.text
+    assert "recorded through" not in report.text and "lab-pc" not in report.text
+
+
+def test_the_methods_claim_only_the_gaze_and_calibration_that_were_recorded(lab):
+    protocol = lab.protocol(DILEMMA)
+    lab.person(protocol, [1, 2, 2] * 5)
+    assert "Gaze was recorded" not in lab.read().text
+    lab.person(protocol, [1, 2, 2] * 5, "gazepoint", calibrated=True)
+    assert "Gaze was recorded through gazepoint for 1 of the 2." in lab.read().text
 
 
 def test_stored_model_runs_get_a_section_of_their_own(lab):
@@ -266,12 +284,13 @@ def test_stored_model_runs_get_a_section_of_their_own(lab):
 def test_an_agent_is_set_beside_people_and_not_counted_among_them(lab):
     [first, *_] = lab.simulate('tasks = ["platformer"]\n[platformer]\nplay = ["OG"]', 6)
     [game] = Study(lab.store, "simulated").record(first.code).games
-    wish = Enrolment(
+    enrolment = Enrolment(
         first.protocol, "model", options={"agent": "copycat", "fingerprint": "0", "demonstrations": ""}
     )
-    with headless_session(lab.store, wish) as run:
-        run.recorder.game_started(0, 1, game.game)
-        run.recorder.game_progress(1, game.log)
+    with headless_session(lab.store, enrolment) as recorder:
+        recorder.block = "platformer"
+        recorder.game_started(0, game.game)
+        recorder.game_progress(1, game.log)
     report = lab.read()
     assert "The results cover 6 games." in report.text
     assert any("copycat" in row for table in report.of(ResultTable) for row in table.rows)

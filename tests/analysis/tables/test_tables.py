@@ -7,10 +7,9 @@ import pytest
 
 from analysis.export.formats import export_study
 from analysis.study import Study, open_study
-from analysis.tables.fingerprints import fingerprint
-from experiment_protocols.tasks.dilemma.match import Round, Timing
+from experiment_protocols.protocol.fingerprints import fingerprint
+from experiment_protocols.tasks.dilemma.match import Match
 from experiment_protocols.tasks.platformer.replay import POSITION_GRID
-from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.store import open_store
 from tests.support.awkward_store import (
     OCCUPATIONS,
@@ -18,10 +17,10 @@ from tests.support.awkward_store import (
     expected_tables,
     play_dilemma,
     play_game,
-    protocol_with,
     recording,
     shared_store,
 )
+from tests.support.protocols import protocol_with
 
 
 def rows(table, code, *columns):
@@ -126,8 +125,8 @@ def test_games_unfinished_and_interrupted():
         "verified",
     )
     assert rows("platformer_games", "007", *columns) == [
-        [1, 25, 0, 0, 1, 25, 1, 1],
-        [2, 25, 0, 0, 0, 25, 1, 1],
+        [1, 45, 0, 0, 1, 45, 1, 1],
+        [2, 45, 0, 0, 0, 45, 1, 1],
     ]
     assert rows("platformer_games", "P1", *columns)[1] == [2, None, None, 0, 1, 2, 1, 1]
     [[_, unfinished]] = zip(*rows("platformer_games", "P1", "game"), strict=True)
@@ -162,28 +161,33 @@ def test_dismissed_sessions_keep_their_status_and_reason():
     assert rows("participants", "ABSENT", "status", "points", "payment") == [["no_show", 0, None]]
 
 
+def earn(recorder, points):
+    recorder.block = "dilemma"
+    recorder.trial(0, 1, Match(recorder.record.session.blocks[0]).play(1)._asdict(), paid_points=points)
+
+
 def test_money_is_written_with_its_cents(store, tmp_path):
     for points in (4000, 4011):
-        with recording(store, f"P{points}", protocol_with()) as run:
-            run.recorder.decision(Round(1, False, 50, 40, 20, 10, 1, "C", "C", 40, 40, points), Timing(0, 1))
+        with recording(store, f"P{points}", protocol_with()) as recorder:
+            earn(recorder, points)
     export_study(Study(store), tmp_path / "out")
     written = pd.read_csv(tmp_path / "out" / "participants.csv", dtype=str)
     assert list(written["payment"]) == ["20.00", "20.06"]
 
 
 def test_payment_is_exact(store):
-    with recording(store, "A", protocol_with()) as run:
-        run.recorder.decision(Round(1, False, 50, 40, 20, 10, 1, "C", "C", 40, 40, 4011), Timing(0, 1))
+    with recording(store, "A", protocol_with()) as recorder:
+        earn(recorder, 4011)
     with recording(store, "B", protocol_with(payment={"decimals": 0, "round_to": 10, "show_up_fee": 500})):
         pass
     assert list(Study(store)["participants"]["payment"]) == [20.06, 500]
 
 
 def test_a_running_session_is_read_as_far_as_it_has_come(store):
-    with recording(store, "A", protocol_with()) as run:
-        play_dilemma(run, [1, 2])
-        play_game(run, 1, 60)
-        run.recorder.saved().wait()
+    with recording(store, "A", protocol_with()) as recorder:
+        play_dilemma(recorder, [1, 2])
+        play_game(recorder, 1, 60)
+        recorder.saved().wait()
         tables = Study(store).tables()
     assert as_lists(tables["participants"][["status", "trials"]]) == [["running", 2]]
     assert as_lists(tables["platformer_games"][["time_s", "interrupted"]]) == [[None, 0]]
@@ -193,8 +197,8 @@ def test_wide_leaves_out_training(store):
     games = [[50, 40, 20, 10]] * 3 + [[50, 45, 15, 10]]
     with recording(
         store, "A", protocol_with(dilemma={"games": games, "order": "listed", "training_games": 1})
-    ) as run:
-        play_dilemma(run, [1, 1, 2, 2])
+    ) as recorder:
+        play_dilemma(recorder, [1, 1, 2, 2])
     assert as_lists(Study(store)["wide"][["cooperation_ci50", "cooperation_ci75"]]) == [[0.5, 0]]
 
 
@@ -205,13 +209,14 @@ def test_every_item_and_version_of_any_session_exports(store):
 
     asked = {"A": ({"kind": "scale", "least": 1, "most": 7}, "7"), "B": ({"kind": "text"}, "007")}
     for code, (item, answer) in asked.items():
-        with recording(store, code, protocol(item, f"Mine{code}")) as run:
-            run.recorder.answer(0, "source", answer)
-            play_game(run, 1, 10_000)
+        with recording(store, code, protocol(item, f"Mine{code}")) as recorder:
+            recorder.block = "questionnaire"
+            recorder.answers(0, {"source": answer})
+            play_game(recorder, 1, 10_000)
     study = Study(store)
     assert as_lists(study["wide"][["q_source", "time_s_MineA", "time_s_MineB"]]) == [
-        ["7", 25, None],
-        ["007", None, 25],
+        ["7", 45, None],
+        ["007", None, 45],
     ]
     assert list(study.codebook.query("column == 'q_source'")["meaning"]) == ["MineA (1 to 7) | MineB"]
     assert (
@@ -224,15 +229,15 @@ def test_every_item_and_version_of_any_session_exports(store):
     [
         ({"name": "renamed", "texts": {"next": "On"}, "dilemma": {"comprehension": []}}, []),
         ({"dilemma": {"feedback_s": 2}}, ["dilemma"]),
-        ({"payment": {"per_point": "0.01"}}, ["dilemma"]),
-        ({"payment": {"per_point": "0.0050"}}, []),
+        ({"payment": {"per_point": 0.01}}, ["dilemma"]),
+        ({"payment": {"per_point": 0.0050}}, []),
         ({"platformer": {"time_limit_s": 30}}, ["platformer"]),
         ({"platformer": {"versions": {"OG": {"ladders_as_wall": True}, "NG": {}}}}, ["platformer"]),
         ({"questionnaire": [{"id": "age", "kind": "text", "text": "Age?"}]}, ["questionnaire"]),
     ],
 )
-def test_fingerprints_follow_settings_and_not_wording(store, change, differs):
-    one, other = (enrol(store, Enrolment(protocol_with(**edit), "pilot")) for edit in ({}, change))
+def test_fingerprints_follow_settings_and_not_wording(change, differs):
+    one, other = protocol_with(), protocol_with(**change)
     parts = ("dilemma", "platformer", "questionnaire")
     assert [part for part in parts if fingerprint(one, part) != fingerprint(other, part)] == differs
 

@@ -73,7 +73,7 @@ def test_stored_runs_verify_and_read_back_as_they_were_played(playlab, tmp_path,
     playlab("model", "simulate", name, "--runs", 3, "--seed", 8, "--protocol", tmp_path / "mine.toml")
     assert "replays as stored: 3" in playlab("verify")
     [stored] = groups_in(None).runs
-    played = simulate(MODELS[name], DILEMMA.dilemma, run_seeds(8, 3))
+    played = simulate(MODELS[name], DILEMMA.settings("dilemma"), run_seeds(8, 3))
     assert stored.model == played.model
     np.testing.assert_equal([each[1:] for each in stored.players], [each[1:] for each in played.players])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.console.gate import Gate
+from app.console.auth import TokenAuth
 from app.console.lab import Lab
 from app.console.launcher import Launcher
 from app.console.site import create_app
@@ -17,21 +17,21 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def gate():
-    return Gate()
+def auth():
+    return TokenAuth()
 
 
 @pytest.fixture
-def stranger(store, gate, monkeypatch):
+def stranger(store, auth, monkeypatch):
     """A client without the token, of a console that has no display."""
     monkeypatch.delenv("DISPLAY", raising=False)
     with Launcher() as launcher:
-        yield create_app(Lab(store, launcher), gate).test_client()
+        yield create_app(Lab(store, launcher), auth).test_client()
 
 
 @pytest.fixture
-def client(stranger, gate):
-    stranger.get("/", query_string={"token": gate.token})
+def client(stranger, auth):
+    stranger.get("/", query_string={"token": auth.token})
     return stranger
 
 

@@ -1,126 +1,110 @@
+"""What the console shows of a running session, and what it can do to one."""
+
+import io
 import math
 import os
+import signal
 from contextlib import suppress
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
-from app.console import watch
-from app.console.mirror import game_scene
+from app.preview.dry_run import SteppedClock
+from app.session import devices
+from app.session.state import SessionState
 from experiment_protocols.equipment.station import Station
-from experiment_protocols.tasks.dilemma.match import Timing
-from experiment_protocols.tasks.platformer.game import Game
 from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.preferences import confirm_station
-from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session
 from tests.support.console import browser_page, running_console, watching
 from tests.support.display import wait_for, x_display
 from tests.support.lab_session import LabSession
-from tests.support.stations import SCREEN, gaze, quick
+from tests.support.stations import gaze, quick
 
 
 @pytest.fixture
-def session(store):
-    return enrol(store, Enrolment(quick(), "participant", Station(tracker="asl:COM3")))
+def tracked(store, monkeypatch):
+    """A session's devices, with a tracker that the test plays."""
+    tracker = SimpleNamespace(alarm=None, newest_ms=0, has_own_set_up=False, start=Mock(), stop=Mock())
+    monkeypatch.setattr(
+        devices, "Tracker", lambda spec, context, sink: vars(tracker).update(sink=sink) or tracker
+    )
+    session = enrol(store, Enrolment(quick(), "participant", Station(tracker="asl:COM3")))
+    state = SessionState(session, Mock(), SteppedClock(), Mock(), Mock())
+    found = devices.Devices(Mock(state=state), Mock(), None)
+    found.connect(consented=False)
+    return found, tracker
 
 
-@pytest.fixture
-def recorder(store, session):
-    with Recorder(store, session) as recorder:
-        recorder.screen(session.station.geometry(SCREEN, SCREEN), {})
-        yield recorder
+def test_the_alarm_comes_after_two_seconds_without_an_eye_and_goes_when_it_is_back(tracked):
+    found, tracker = tracked
+
+    def alarms_after(samples):
+        tracker.sink.gaze(samples, "asl")
+        tracker.newest_ms = samples["time_ms"][-1]
+        return found.alarms
+
+    tracker.sink.start(0)
+    alarms_after(gaze(0, 1000, 60))
+    assert alarms_after(gaze(1000, 1900, 114, math.nan)) == []
+    assert "No eye has been found for 2 s" in alarms_after(gaze(2900, 200, 12, math.nan))[0]
+    assert alarms_after(gaze(3100, 100, 6, 640)) == []
 
 
-@pytest.fixture
-def news(client, recorder):
-    def look():
-        recorder.saved().wait()
-        reply = client.get("/live?watch=P001").json
-        return reply | reply["sessions"][0]
-
-    return look
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    class Clock:
-        seconds = 0.0
-
-        def monotonic(self):
-            return self.seconds
-
-    monkeypatch.setattr(watch, "time", clock := Clock())
-    return clock
+def test_a_lost_tracker_or_a_faulty_clock_raises_the_alarm_before_any_task(tracked):
+    found, tracker = tracked
+    assert found.alarms == []
+    tracker.alarm = "The cable is out."
+    tracker.sink.event(0, "tracker_clock_fault", cause="Its clock stopped.")
+    assert found.alarms == ["The cable is out.", "Its clock stopped."]
+    found.disconnect()
+    assert "The cable is out." not in found.alarms
 
 
-def test_the_alarm_comes_after_two_seconds_without_an_eye_and_goes_when_it_is_back(news, recorder, clock):
-    recorder.event(0, "tracker_connected", tracker="asl:COM3")
-    recorder.gaze(gaze(0, 1000, 60), "asl")
-    recorder.gaze(gaze(1000, 1900, 114, math.nan), "asl")
-    assert news()["alarm"] is None
-    recorder.gaze(gaze(2900, 200, 12, math.nan), "asl")
-    assert "No eye has been found for 2 s" in news()["alarm"]
-    recorder.gaze(gaze(3100, 100, 6, 640), "asl")
-    reply = news()
-    assert (reply["alarm"], reply["mirror"]["gaze"][-1]) == (None, [640, 640])
-
-
-def test_a_silent_or_lost_tracker_raises_the_alarm_only_while_gaze_is_wanted(news, recorder, clock):
-    news()
-    clock.seconds = 60
-    assert news()["alarm"] is None
-    recorder.event(0, "tracker_connected", tracker="asl:COM3")
-    news()
-    clock.seconds = 61.9
-    assert news()["alarm"] is None
-    clock.seconds = 62
-    assert "sent nothing for 2 s" in news()["alarm"]
-    recorder.event(1, "tracker_lost", cause="The cable is out.")
-    assert news()["alarm"] == "The cable is out."
-    recorder.event(2, "timing", task="dilemma", trials=5)
-    assert news()["alarm"] is None
-
-
-def test_the_mirror_shows_the_payoffs_of_the_trial_and_the_page_the_earnings(news, recorder, session):
-    match = session.new_match()
-    recorder.decision(played := match.play(2), Timing(0, 900))
-    recorder.event(1000, "trial_onset", trial=2)
-    reply = news()
-    texts = [shape.get("text") for shape in reply["mirror"]["shapes"]]
-    assert all(texts.count(str(payoff)) == 2 for payoff in match.payoffs)
-    assert reply["place"] == "Dilemma, game 2 of 5"
-    assert f"{(played.points + 1) // 2 / 100:.2f} EUR" in reply["progress"]
-
-
-def test_the_mirror_follows_a_game_from_its_keys_alone(news, recorder, session, client):
-    settings = session.protocol.platformer
-    for position, name in enumerate(session.cell.games, 1):
-        game, seen = Game(settings.level, settings.versions[name], settings.time_limit_s), set()
-        recorder.game_started(0, position, name)
-        recorder.event(0, "screen", name="game")
-        for step, key in enumerate(["A", "SPACE", "D", "SPACE", "A"]):
-            game.key(500 * step, key, "down")
-            game.key(500 * step + 410, key, "up")
-            recorder.game_progress(position, game.hand_over())
-            figures = news()["mirror"]["figures"]
-            assert figures == [list(figure) for figure in game_scene(session, name).figures(game.state)]
-            seen.add(str(figures))
-        assert len(seen) > 2
-        assert client.get(f"/live/P001/{name}/sprites.png").mimetype == "image/png"
-
-
-def test_every_page_shows_the_alarm_and_says_when_the_console_has_gone(store, recorder):
-    with running_console(store.path) as console, browser_page() as page:
+def test_the_console_follows_escape_a_freeze_and_a_crash_and_keeps_a_half_typed_note(store):
+    with x_display() as display, running_console(store.path, display.env) as console, browser_page() as page:
         page.goto(console.address)
+        console.ask("/enrol", protocol="quick", then="start")
+        page.goto(f"{console.root}/sessions/P001")
+        person, bar = LabSession(display, store.path, "P001"), page.locator("#alarm")
+        person.process = console.process
+        page.get_by_label("A new note").fill("Half a th")
+
+        person.screen("handover")
+        mirrored = Image.open(io.BytesIO(page.request.get(f"{console.root}/live/P001/screen.png").body()))
+        assert np.abs(np.asarray(mirrored.convert("RGB"), int) - np.asarray(display.screenshot())).max() <= 2
+
+        display.key("Escape")
+        bar.get_by_text("Escape was pressed").wait_for()
+        person.press("stop_question", "go_on")
+        bar.wait_for(state="hidden")
+        page.get_by_role("button", name="Pause").click()
+        person.screen("paused")
+        page.get_by_role("button", name="Carry on").click()
+        person.press("pause_over")
+        page.locator("#heading").get_by_text("Running").wait_for()
+
+        [session] = console.commands("resume")
+        session.send_signal(signal.SIGSTOP)
+        bar.get_by_text("has not responded").wait_for()
+        page.get_by_role("button", name="Stop…").click()
+        page.get_by_role("button", name="Stop the session").click()
+        page.get_by_role("button", name="Resume").click()
+        person.screen("handover")
+        assert page.get_by_label("A new note").input_value() == "Half a th"
+
         page.get_by_role("link", name="Payments").click()
-        recorder.event(1, "tracker_lost", cause="<i>Unplugged</i>")
-        page.get_by_role("alert").get_by_text("P001: <i>Unplugged</i>").wait_for()
+        console.commands("resume")[-1].kill()
+        bar.get_by_text("P001: The session ended unexpectedly").wait_for()
         server = psutil.Process(console.process.pid)
         assert {link.laddr.ip for link in server.net_connections()} == {"127.0.0.1"}
         assert server.nice() >= 10
         server.terminate()
-        page.get_by_role("alert").get_by_text("The console has closed").wait_for()
+        bar.get_by_text("The console has closed").wait_for()
 
 
 def test_a_session_outlives_its_console_and_the_next_one_takes_over(store):
@@ -136,7 +120,10 @@ def test_a_session_outlives_its_console_and_the_next_one_takes_over(store):
             with watching(store.path, "PILOT001") as replies, running_console(store.path) as second:
                 pilot.process = second.process
                 pilot.choose(2, 1)
-                wait_for(lambda: any(reply["mirror"]["gaze"] for reply in replies), "the pointer's trail")
+                wait_for(
+                    lambda: any((reply.get("mirror") or {}).get("gaze") for reply in replies),
+                    "the pointer's trail",
+                )
                 second.ask("/sessions/PILOT001/ask/stop", now="")
                 wait_for(lambda: find_session(store, "PILOT001").resumable, "the stop")
         finally:

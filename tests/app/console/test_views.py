@@ -1,4 +1,5 @@
 import io
+import re
 import sys
 
 import openpyxl
@@ -12,6 +13,7 @@ from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 from tests.support.display import wait_for
+from tests.support.protocols import protocol_file
 from tests.support.stations import enrolled, finished, pay_up, play, quick, with_points
 
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -24,7 +26,7 @@ def test_4011_points_are_20_06_on_every_page_the_receipt_the_sheet_and_the_expor
     with_points(store, 4011)
     assert all("20.06 EUR" in client.get(url).text for url in ("/", "/sessions/P001", "/payments"))
     receipt = client.get(send("/payments/pay/P001/2006", name="Ayşe")["go"]).text
-    assert "4,011 points at 0.005 EUR" in receipt and receipt.count("20.06 EUR") == 2
+    assert receipt.count("20.06 EUR") == 1
     assert "already" in send("/payments/pay/P001/2006", name="")["error"]
     rows = list(openpyxl.load_workbook(io.BytesIO(client.get("/payments/accounts.xlsx").data)).active.values)
     assert [row[2:5] for row in rows[1::2]] == [("Ayşe", 20.06, "EUR"), ("Total", 20.06, "EUR")]
@@ -50,7 +52,7 @@ def test_a_participant_needs_confirmed_settings_and_a_pilot_does_not(client, sen
     assert "Choose an eye tracker" in send("/station", **SETTINGS)["error"]
     assert "Distance" in send("/station", **SETTINGS | {"distance_cm": "6"}, tracker="none")["error"]
     assert confirmed_station(store) is None
-    send("/station", **SETTINGS, tracker="asl:", address=" COM3 ")
+    send("/station", **SETTINGS, tracker="asl", address=" COM3 ")
     assert confirmed_station(store) == Station(monitor_inches=23.8, distance_cm=65, tracker="asl:COM3")
     assert 'value="COM3"' in client.get("/station").text
     send("/enrol", protocol="quick", skip_intro="on")
@@ -58,8 +60,66 @@ def test_a_participant_needs_confirmed_settings_and_a_pilot_does_not(client, sen
     assert kinds == [("pilot", True), ("participant", False)]
 
 
-def test_a_dead_tracker_is_found_before_a_slot_is_taken(send, store, tmp_path):
-    tracker = {"tracker": "asl:", "address": str(tmp_path / "no-port")}
+@pytest.fixture
+def screen(monkeypatch):
+    """The participant's screen, as a probe would find it."""
+    monkeypatch.setattr("app.console.views.sessions.probe_screen", lambda *_: [(1920, 1080)] * 2)
+
+
+def finished_job(client):
+    wait_for(lambda: not client.get("/live").json["jobs"], "the job")
+    return re.findall(r'href="(/jobs/[^"]+)" download', client.get("/data").text)
+
+
+def test_a_table_too_large_for_the_screen_is_found_before_a_slot_is_taken(send, store, screen):
+    send("/station", **SETTINGS | {"monitor_inches": "14", "distance_cm": "120"}, tracker="none")
+    assert "seat the participant closer" in send("/enrol", protocol="quick", then="start")["error"]
+    assert list_sessions(store) == []
+    send("/enrol", protocol="quick")
+    assert "seat the participant closer" in send("/sessions/P001/start")["error"]
+    send("/station", **SETTINGS, tracker="none")
+    assert "error" not in send("/sessions/P001/start")
+
+
+def test_someone_enrolled_for_later_gets_the_protocol_as_it_is_when_they_come(
+    client, send, store, screen, tmp_path
+):
+    send("/enrol", protocol=str(protocol_file(tmp_path, name="mine")))
+    protocol_file(tmp_path, name="mine", payment={"show_up_fee": 7})
+    send("/sessions/P001/start")
+    assert find_session(store, "P001").protocol.payment.show_up_fee == 7
+    assert "has changed since P001 was enrolled" in client.get("/sessions/P001").text
+
+
+def test_two_studies_never_share_a_name_and_conditions_show_under_balance(client, send, tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.toml").write_bytes(
+            client.get("/protocols/template?base=framing&language=en").data
+        )
+        assert "error" not in send("/protocols", path=str(tmp_path / f"{name}.toml"))
+        send("/enrol", protocol=str(tmp_path / f"{name}.toml"))
+    balance = client.get("/balance").text
+    assert balance.count("<table") == 2 and "named" in balance
+    assert (
+        "is named one too"
+        in send("/protocols", path=str(protocol_file(tmp_path.parent, name="one")))["error"]
+    )
+
+
+def test_a_job_can_be_cancelled_and_holds_up_an_erasure_until_then(client, send, store):
+    finished(store)
+    send("/sessions/P001/replay", **{"as": "video"})
+    [job] = wait_for(
+        lambda: [job for job, step in client.get("/live").json["jobs"].items() if step], "progress"
+    )
+    assert "under way" in send("/data/erase/P001", code="P001")["error"]
+    send(f"/jobs/{job}/cancel")
+    assert finished_job(client) == []
+    wait_for(lambda: "error" not in send("/data/erase/P001", code="P001"), "the erasure")
+
+
+def test_a_dead_tracker_is_found_before_a_slot_is_taken(send, store, tmp_path, screen):
+    tracker = {"tracker": "asl", "address": str(tmp_path / "no-port")}
     assert "cannot be opened" in send("/station", **SETTINGS, **tracker, then="try")["error"]
     send("/station", **SETTINGS, **tracker)
     assert "cannot be opened" in send("/enrol", protocol="quick", then="start")["error"]
@@ -67,7 +127,7 @@ def test_a_dead_tracker_is_found_before_a_slot_is_taken(send, store, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
-def test_a_start_takes_todays_settings_and_its_failure_is_shown(client, send, store):
+def test_a_start_takes_todays_settings_and_its_failure_is_shown(client, send, store, screen):
     send("/enrol", protocol="quick", code="p7")
     assert "taken" in send("/enrol", protocol="quick", code="P7 ")["error"]
     send("/station", **SETTINGS | {"stations": "2"}, tracker="mouse")
@@ -137,7 +197,8 @@ def test_a_clash_in_a_merge_is_shown_with_a_remedy_on_the_page(client, send, sto
 
 def test_a_video_is_downloaded_and_goes_with_its_person(client, send, store):
     play(store, enrolled(store).code, until_trial=1)
-    url = send("/sessions/P001/replay", **{"as": "video", "part": "dilemma"})["download"]
+    send("/sessions/P001/replay", **{"as": "video", "part": "dilemma"})
+    [url] = finished_job(client)
     with client.get(url) as video:
         assert video.data[4:8] == b"ftyp"
     send("/data/erase/P001", code="P001")

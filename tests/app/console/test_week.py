@@ -1,10 +1,12 @@
 """A week on two stations, run from the browser alone.
 
-A pilot and one participant play in real windows. The others' input is scripted, to keep the test short.
+A pilot and two participants play in real windows. The others' input is scripted, to keep the test short.
 """
 
 import csv
 import io
+import re
+import shutil
 import zipfile
 from collections import Counter
 from decimal import Decimal
@@ -14,13 +16,16 @@ import psutil
 import pytest
 
 from analysis.verification import first_mismatch
+from app.cli.main import main
+from participants_db.payments import ledger
 from participants_db.records import read_record
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 from tests.support.console import browser_page, running_console
+from tests.support.damage import zero_pages
 from tests.support.display import x_display
 from tests.support.lab_session import LabSession
-from tests.support.stations import files_holding, play
+from tests.support.stations import files_holding, play, recordings
 
 PROTOCOL = """
 name = "week"
@@ -36,6 +41,7 @@ feedback_s = 0.3
 comprehension = [{ text = "Ready?", options = ["No", "Yes"], answer = "Yes", explanation = "Say yes." }]
 [platformer]
 play = ["OG", "NG"]
+map = "walk.txt"
 time_limit_s = 2
 comprehension = []
 [texts]
@@ -63,6 +69,14 @@ class Desk:
     def submit(self, name):
         with self.page.expect_navigation():
             self.page.get_by_role("button", name=name, exact=True).click()
+
+    def make(self, button, ending):
+        """Starts a job, leaves the page, and fetches the file from another."""
+        self.visit("/data")
+        self.click(button)
+        self.page.locator(".job.running").wait_for()
+        self.visit("/balance")
+        return self.download("link", re.compile(rf"{ending}$"))
 
     def sees(self, text, within="body"):
         self.page.locator(within).get_by_text(text).filter(visible=True).first.wait_for()
@@ -92,16 +106,17 @@ class Desk:
             self.page.get_by_label(tick).check()
         self.submit(button)
 
-    def scripted(self, code, **sitting):
+    def scripted(self, code, **options):
         self.enrol()
         with open_store(self.db, write=True) as store:
-            play(store, code, **sitting)
+            play(store, code, **options)
 
     def dismiss(self, code, button, reason):
         self.visit(f"/sessions/{code}")
         self.click(button)
         self.page.get_by_label("Reason").fill(reason)
-        self.submit("Confirm")
+        self.click("Confirm")
+        self.sees("Count them again")
 
     def pay(self, code, name):
         self.visit(f"/sessions/{code}")
@@ -128,15 +143,15 @@ def run_a_pilot(desk, display):
     desk.enrol("Enrol and start", "Pilot", "Skip consent")
     pilot = seated(display, desk, "PILOT1-001")
     pilot.choose(1, 2)
-    desk.sees("Dilemma, game 2 of 3", "#place")
+    desk.sees("Dilemma, trial 2 of 3", "#place")
     [session] = desk.console.commands("resume")
     assert session.nice() == psutil.Process().nice()
-    desk.submit("Pause")
+    desk.click("Pause")
     pilot.screen("paused")
-    desk.submit("Carry on")
+    desk.click("Carry on")
     pilot.press("pause_over")
     desk.click("Stop…")
-    desk.submit("Stop the session")
+    desk.click("Stop the session")
     desk.sees("Interrupted", "#heading")
     assert not desk.page.get_by_role("button", name="Pay ").count()
 
@@ -160,7 +175,7 @@ def crash_and_resume(desk, display, code):
     part_pay = desk.pay(code, "Ayşe Çelik")
 
     desk.visit(f"/sessions/{code}")
-    desk.submit("Resume")
+    desk.click("Resume")
     person.press("handover")
     person.press("dilemma_ready")
     person.choose(2, 1)
@@ -184,6 +199,43 @@ def withdraw(desk, code):
     desk.page.get_by_label("to confirm").fill(code.lower())
     desk.submit("Erase")
     desk.sees(f"{code} is erased")
+
+
+def pay_wrongly(desk, code):
+    desk.pay(code, "Wrong Person")
+    desk.click("Take back…")
+    desk.submit("Take it back")
+
+
+def leave_early(desk, display, code):
+    """After the last backup: someone whose session is killed, and who is paid and excluded."""
+    desk.enrol("Enrol and start")
+    seated(display, desk, code).take_part(until=lambda record: len(record.trials) == 2)
+    desk.console.commands(code)[0].kill()
+    desk.sees("ended unexpectedly")
+    desk.click("Drop-out or exclusion…")
+    desk.page.get_by_label("Excluded").check()
+    desk.page.get_by_label("Reason").fill("Under age")
+    desk.click("Confirm")
+    desk.sees("Count them again")
+    return desk.pay(code, "Too Young")
+
+
+def everything(db):
+    with open_store(db) as store:
+        reasons = {session.code: session.dismissal_reason for session in list_sessions(store)}
+        return recordings(store), ledger(store), reasons
+
+
+def damage_and_restore(desk, stick):
+    desk.console.process.kill()
+    desk.console.process.wait()
+    before = everything(shutil.copyfile(desk.db, stick / "by hand.db"))
+    assert before == everything(desk.db)
+    zero_pages(desk.db, "looks", "ix_trials_session_id")
+    assert main(["doctor", "--db", str(desk.db)]) == 1
+    assert main(["backup", "--restore", "--db", str(desk.db)]) == 0
+    assert everything(desk.db) == before
 
 
 def merge_in(desk, other, stick):
@@ -212,6 +264,7 @@ def test_a_week_ends_with_level_orders_and_a_ledger_that_adds_up(lab, tmp_path):
     one, two, display = lab
     protocol, stick = tmp_path / "our study.toml", tmp_path / "stick"
     protocol.write_text(PROTOCOL, encoding="utf-8")
+    (tmp_path / "walk.txt").write_text(".....\n.....\n.S..P\n#####\n", encoding="utf-8")
     stick.mkdir()
     two.set_up(2, protocol)
     one.set_up(1, protocol)
@@ -238,8 +291,17 @@ def test_a_week_ends_with_level_orders_and_a_ledger_that_adds_up(lab, tmp_path):
     one.sees("1 added, 0 brought up to date, 2 unchanged, 1 erased")
     if one.page.locator("#leftovers").count():
         one.submit("Finish erasing")
+    pay_wrongly(one, "P2-002")
     paid["P2-002"] = one.pay("P2-002", "Paid Next Door")
+    paid["P1-004"] = leave_early(one, display, "P1-004")
+    damage_and_restore(one, stick)
+    with running_console(one.db) as console:
+        check_the_books(Desk(one.page, console, one.db), paid, withdrawn_pay)
+    assert not files_holding(tmp_path, WITHDRAWN)
 
+
+def check_the_books(one, paid, withdrawn_pay):
+    assert one.page.get_by_label("Code").get_attribute("placeholder") == "P1-005"
     one.visit("/balance")
     one.sees("Level: 2 in each order")
     one.visit("/payments")
@@ -250,18 +312,24 @@ def test_a_week_ends_with_level_orders_and_a_ledger_that_adds_up(lab, tmp_path):
     assert sum(Decimal(str(row[3].value)) for row in entries) == Decimal(str(last[3].value)) == total
     assert ("=SUM(A1) <script>", "s") in [(row[2].value, row[2].data_type) for row in entries]
 
-    one.visit("/data")
-    export = zipfile.ZipFile(one.download("button", "Download the export"))
+    export = zipfile.ZipFile(one.make("Make the export", "zip"))
     people = list(csv.DictReader(io.StringIO(export.read("participants.csv").decode("utf-8-sig"))))
     assert {row["participant"]: Decimal(row["payment"] or 0) for row in people} == paid | {"P1-001": 0}
+    assert [(row["participant"], row["trials"]) for row in people if row["status"] == "excluded"] == [
+        ("P1-004", "2")
+    ]
     assert not any(b"Leaver" in export.read(name) for name in export.namelist())
-    assert b"<html" in one.download("button", "Download the report").read()
+    report = zipfile.ZipFile(one.make("Make the report", "with-figures.zip")).namelist()
+    assert {name.rpartition(".")[2] for name in report} >= {"html", "svg", "png"}
 
-    assert not files_holding(tmp_path, WITHDRAWN)
     with open_store(one.db) as store:
         everyone = list_sessions(store)
-        orders = Counter(s.cell.games for s in everyone if (s.kind, s.status) == ("participant", "finished"))
+        orders = Counter(
+            s.cell.levels["platformer"]["game_order"]
+            for s in everyone
+            if (s.kind, s.status) == ("participant", "finished")
+        )
         assert orders == {("OG", "NG"): 2, ("NG", "OG"): 2}
-        assert [first_mismatch(store, session) for session in everyone] == [None] * 7
+        assert [first_mismatch(store, session) for session in everyone] == [None] * 8
         points = read_record(store, find_session(store, "P1-002")).points
     assert paid["P1-002"] == Decimal("2.50") + points * Decimal("0.05")

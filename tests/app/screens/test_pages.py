@@ -6,23 +6,23 @@ from unittest.mock import Mock
 
 import pytest
 
-from app.screens.comprehension import check_understanding
 from app.screens.inputs import Click, Key
-from app.screens.item_page import ItemPage
-from app.screens.pages import Pages
 from app.screens.painting import font, patch
 from app.screens.prose import Figure, pages_of, text_area
+from app.screens.question_page import Question
 from app.screens.scene import Label, Panel
 from app.screens.widgets import BACK, bottom_row
-from app.session.sitting import Sitting
+from app.session.instructions import instruct
+from app.session.pages import Pages
+from app.session.state import SessionState
 from experiment_protocols.equipment.geometry import Box
-from experiment_protocols.protocol.forms import Check, Item
-from experiment_protocols.protocol.loading import load_protocol
+from experiment_protocols.protocol.forms import Item
+from tests.support.protocols import block_with
 
 SIZE = 1280, 720
 
 
-def scripted(*steps):
+def scripted(*steps, block=None):
     """Each step is (ms later, a key's name or a button's text). Returns the pages and all scenes."""
     clock, scenes, steps = SimpleNamespace(now=lambda: clock.ms, ms=0.0), [], iter(steps)
 
@@ -34,14 +34,14 @@ def scripted(*steps):
     def poll():
         delay_ms, what = next(steps)
         clock.ms += delay_ms
-        if what == "escape":
+        if what == "ESCAPE":
             return Key(clock.ms, what)
         label = next(shape for shape in window.scene if isinstance(shape, Label) and shape.text == what)
         return Click(clock.ms, *label.box.centre)
 
-    window = Mock(size=SIZE, clock=clock, show=show, poll=poll)
-    session = SimpleNamespace(protocol=load_protocol("full"))
-    return Pages(window, Sitting(session, Mock(request=None, failure=None), clock, False), None), scenes
+    window = Mock(size=SIZE, clock=clock, show=show, poll=poll, keyboard_only=False)
+    recorder = Mock(writer=Mock(request=None, failure=None))
+    return Pages(SessionState(Mock(), recorder, clock, Mock(), window, block or block_with())), scenes
 
 
 def overlap(one, other):
@@ -54,24 +54,25 @@ def overlap(one, other):
 
 
 def test_a_double_click_that_ends_a_pause_skips_no_question():
-    pages, _ = scripted((900, "escape"), (900, "Go on"), (90, "Skip"), (900, "b"), (900, "Continue"))
-    assert ItemPage(pages, Item(id="x", kind="choice", text="?", options=["a", "b"]), {}).ask() == "b"
+    pages, _ = scripted((900, "ESCAPE"), (900, "Go on"), (90, "Skip"), (900, "b"), (900, "Continue"))
+    assert pages.ask(Question(Item(id="x", kind="choice", text="?", options=["a", "b"]))) == {"x": "b"}
 
 
 @pytest.mark.parametrize("most", [1, 2, 4, 11])
 def test_the_ends_of_a_scale_never_run_into_each_other(most):
     ends = {"low_label": "Kesinlikle katılmıyorum", "high_label": "Kesinlikle ve tamamen katılıyorum"}
     pages, scenes = scripted((900, "Skip"))
-    ItemPage(pages, Item(id="x", kind="scale", text="?", most=most, **ends), {}).ask()
+    pages.ask(Question(Item(id="x", kind="scale", text="?", most=most, **ends)))
     low, high = (patch(shape)[0] for shape in scenes[0] if getattr(shape, "text", "") in ends.values())
     assert low.right < high.left
 
 
 def test_a_long_comprehension_question_keeps_its_table():
     table = Panel(Box(0, 0, 1, 1))
-    check = Check(text="A line\n" * 10, options=("back", "next"), answer="back", explanation="No.")
-    pages, scenes = scripted((900, "Continue"), (900, "back"))
-    check_understanding(pages, "dilemma", [check], Figure(250, lambda top: [table]))
+    check = {"text": "A line\n" * 10, "options": ["back", "next"], "answer": "back", "explanation": "No."}
+    block = block_with(comprehension=[check])
+    pages, scenes = scripted((900, "Continue"), (900, "back"), block=block)
+    instruct(pages, Mock(block=block, instructions=list, figure=lambda _: Figure(250, lambda top: [table])))
     assert table in scenes[-1]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import ImageGrab
 from app.screens.painting import paint
 from app.screens.scene import Label, Panel
-from app.screens.window import Window
+from app.screens.psychopy_window import PsychoPyWindow
 from experiment_protocols.equipment.geometry import Box
 
-with Window(0, windowed=False) as window:
+with PsychoPyWindow(0, windowed=False) as window:
     for first in (0, 70, 140):
         scene = []
         for n in range(first, first + 70):

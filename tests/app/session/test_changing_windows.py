@@ -38,7 +38,7 @@ def test_the_desktop_never_shows_and_each_window_gets_the_keys(tmp_path):
             root.change_attributes(background_pixel=DESKTOP)
             seen = watcher.submit(colours_seen)
             try:
-                lab.press("consent", "agree")
+                lab.take_part(until=lambda record: record.named("consent"))
                 lab.press("platformer_instructions")
                 lab.screen("game_ready")
                 display.key("space")

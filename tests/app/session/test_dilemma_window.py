@@ -1,6 +1,7 @@
 """The "Sessions" and "Input and screens" faults, met in the real PsychoPy window."""
 
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -10,19 +11,21 @@ import pytest
 
 from analysis.study import open_study
 from app.cli.main import main
-from app.screens.start_scene import StartScene
 from app.screens.widgets import bottom_row
-from app.session.start_form import StartForm
+from app.start.form import StartForm
+from app.start.scene import StartScene
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.preferences import confirm_station
-from participants_db.recording.recorder import ask_session
+from participants_db.recording.writer import ask_session
 from participants_db.records import read_gaze
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store
 from tests.support.display import wait_for, x_display
-from tests.support.lab_session import LabSession
+from tests.support.lab_session import PAST_AN_EARLY_PRESS_S, LabSession
+from tests.support.pointer import Pointer
+from tests.support.protocols import protocol_file
 
 SIZE = (1024, 768)
 
@@ -40,40 +43,54 @@ def pilot(display, folder, settings="", *words):
 
 
 def labels(lab):
-    return [trial.round.label for trial in lab.record().trials]
+    return [trial.data["label"] for trial in lab.record().trials]
+
+
+def click_of(trial):
+    return trial.data["click_x"], trial.data["click_y"]
+
+
+def await_trial(lab, trial):
+    lab.next_event("trial_onset", trial=trial)
+    time.sleep(PAST_AN_EARLY_PRESS_S)
+
+
+def exported(lab, table):
+    with open_study(lab.db, ["pilot"]) as study:
+        return study[table]
 
 
 def test_short_long_doubled_and_stray_clicks_make_one_decision_each(display, tmp_path):
     with pilot(display, tmp_path, "feedback_s = 0.8") as lab:
-        lab.next_event("trial_onset", trial=1)
-        aois = lab.record().aois
+        await_trial(lab, 1)
+        aois = lab.aois()
         one, two = ([round(side) for side in aois[f"move_{label}"].centre] for label in (1, 2))
         display.click(*aois["Ts"].centre)
         display.xdotool(
             "mousemove", *one, "click", 3, "mousemove", *two, "mousedown", 1, "sleep", 0.002, "mouseup", 1
         )
-        lab.next_event("trial_onset", trial=2)
+        await_trial(lab, 2)
         display.xdotool("mousemove", *one, "click", "--repeat", 2, "--delay", 80, 1)
-        lab.next_event("trial_onset", trial=3)
+        await_trial(lab, 3)
         display.xdotool("mousemove", *two, "mousedown", 1)
-        lab.next_event("trial_onset", trial=4)
+        await_trial(lab, 4)
         time.sleep(0.5)
         display.xdotool("mouseup", 1)
         lab.choose(4, 1, shown=True)
         assert labels(lab) == [2, 1, 2, 1]
-        assert lab.record().trials[3].timing[2:] == tuple(one)
+        assert click_of(lab.record().trials[3]) == tuple(one)
 
 
 def test_escape_asks_and_a_stopped_session_goes_on_as_it_was(display, tmp_path):
     with pilot(display, tmp_path, "feedback_s = 0.1", "--windowed") as lab:
-        lab.next_event("trial_onset", trial=1)
+        await_trial(lab, 1)
         assert display.xdotool("search", "--name", "^Playlab$").strip()
         display.xdotool("mousemove", 500, 400, "key", "Escape")
         # The window is not at the screen's corner, and all that is stored counts from the window's.
         lab.origin = (SIZE[0] * 0.05, SIZE[1] * 0.05)
         lab.press("stop_question", "go_on")
         lab.choose(1, 2)
-        lab.next_event("trial_onset", trial=2)
+        await_trial(lab, 2)
         display.key("Escape")
         lab.press("stop_question", "stop")
         assert "playlab resume X" in lab.output()
@@ -86,8 +103,8 @@ def test_escape_asks_and_a_stopped_session_goes_on_as_it_was(display, tmp_path):
 
 def test_no_feedback_shows_until_the_decision_is_saved_and_the_console_can_pause(display, tmp_path):
     with pilot(display, tmp_path, "feedback_s = 0.1") as lab:
-        lab.next_event("trial_onset", trial=1)
-        button, onwards = lab.record().aois["move_1"], bottom_row(SIZE, {"next": ""})["next"].box
+        await_trial(lab, 1)
+        button, onwards = lab.aois()["move_1"], bottom_row(SIZE, {"next": ""})["next"].box
         with closing(sqlite3.connect(lab.db)) as other:
             other.execute("BEGIN IMMEDIATE")
             display.click(*button.centre)
@@ -110,8 +127,8 @@ def test_no_feedback_shows_until_the_decision_is_saved_and_the_console_can_pause
 def test_covered_payoffs_show_under_the_pointer_and_export_as_looks(display, tmp_path):
     display.xdotool("mousemove", 1, 1)
     with pilot(display, tmp_path, "reveal_on_hover = true") as lab:
-        lab.next_event("trial_onset", trial=1)
-        aois = lab.record().aois
+        await_trial(lab, 1)
+        aois = lab.aois()
         for aoi in ("Ts", "Rs", "Ts", "Pc"):
             inside = aois[aoi].grown(-aois[aoi].width // 3)
             assert not display.shows(inside)
@@ -141,24 +158,22 @@ def test_clicks_aois_and_gaze_agree_on_a_second_monitor(tmp_path):
         with pilot(display, tmp_path, "", "--screen", "1", "--tracker", "mouse") as lab:
             lab.origin = (800, 0)
             lab.choose(1, 2)
-            lab.next_event("trial_onset", trial=2)
-            box = lab.record().aois["Pc"]
+            await_trial(lab, 2)
+            box = lab.aois()["Pc"]
             inside = box.grown(-box.width // 3)
             assert display.shows(inside._replace(left=inside.left + 800))
     record = lab.record()
     with open_store(lab.db) as store:
         last = read_gaze(store, record.session).samples[-1]
     assert (record.session.geometry.width_px, record.session.geometry.height_px) == (1024, 768)
-    assert (last["x_px"], last["y_px"]) == record.trials[0].timing[2:]
-    assert record.trials[0].timing[2:] == pytest.approx(record.aois["move_2"].centre, abs=1)
+    assert (last["x_px"], last["y_px"]) == click_of(record.trials[0])
+    assert click_of(record.trials[0]) == pytest.approx(lab.aois()["move_2"].centre, abs=1)
 
 
 def test_the_start_screen_refuses_a_taken_code_and_frees_a_drop_outs_order(display, tmp_path):
     with open_store(tmp_path / "lab.db", create=True) as store:
         confirm_station(store, Station())
         first = enrol(store, Enrolment(load_protocol("full"), "participant", code="P007"))
-    (tmp_path / "lab.db").chmod(0o666)
-    (tmp_path / "lab.db-locks").chmod(0o777)
     scene = StartScene(SIZE)
     buttons = scene.buttons(StartForm.for_station(Station(), False, {}), [first], more=False)
     with LabSession(display, tmp_path / "lab.db", "P008").start("run") as lab:
@@ -186,7 +201,7 @@ def test_the_start_screen_refuses_a_taken_code_and_frees_a_drop_outs_order(displ
     [
         (["--screen", "3"], "There is no screen 3"),
         (["--tracker", "asl:/no/such/port"], "/no/such/port"),
-        (["--tracker", "tobii"], "gazepoint://"),
+        (["--tracker", "tobbi"], "gazepoint://"),
     ],
 )
 def test_a_wrong_station_is_refused_before_anyone_is_enrolled(display, tmp_path, words, complaint):
@@ -195,3 +210,80 @@ def test_a_wrong_station_is_refused_before_anyone_is_enrolled(display, tmp_path,
     assert complaint in printed
     assert "Traceback" not in printed
     assert lab.record() is None
+
+
+def test_steady_clicking_decides_nothing_before_the_screen_can_have_been_read(display, tmp_path):
+    with pilot(display, tmp_path, "feedback_s = 0.1") as lab:
+        await_trial(lab, 1)
+        pointer = Pointer(display.name)
+        pointer.move(*lab.aois()["move_1"].centre)
+        while len(lab.record().trials) < 5:
+            for _ in range(10):
+                pointer.click(hold_ms=30)
+    trials = exported(lab, "dilemma_trials")
+    assert trials["rt_ms"].min() >= 200
+    assert trials["early_presses"][1:].sum() >= 4
+
+
+def test_a_freeze_another_window_and_lost_focus_each_start_the_round_afresh(tmp_path):
+    if not shutil.which("openbox"):
+        pytest.skip("needs openbox")
+    with x_display(SIZE) as display:
+        subprocess.Popen(["openbox"], env=display.env, stderr=subprocess.DEVNULL)  # it ends with its display
+        wait_for(lambda: not subprocess.call(["xdotool", "get_desktop"], env=display.env), "openbox")
+        with pilot(display, tmp_path, "feedback_s = 0.1\ntraining_games = 0") as lab:
+            await_trial(lab, 1)
+            lab.process.send_signal(signal.SIGSTOP)
+            time.sleep(1)
+            lab.process.send_signal(signal.SIGCONT)
+            assert lab.next_event("paused").data["cause"] == "freeze"
+            lab.choose(1, 1)
+
+            await_trial(lab, 2)
+            x = Pointer(display.name).x
+            popup = x.screen().root.create_window(200, 200, 500, 400, 0, 0, override_redirect=True)
+            popup.map()
+            x.sync()
+            time.sleep(0.5)
+            popup.destroy()
+            x.sync()
+            assert lab.next_event("paused").data["cause"] == "covered"
+            lab.choose(2, 1)
+
+            await_trial(lab, 3)
+            own, other = (
+                display.xdotool("getactivewindow").strip(),
+                x.screen().root.create_window(0, 0, 9, 9, 0, 0),
+            )
+            other.map()
+            x.sync()
+            display.xdotool("windowactivate", "--sync", other.id)
+            assert lab.next_event("paused").data["cause"] == "focus"
+            assert wait_for(lambda: lab.status().pause_reason, "the status") == "focus"
+            display.xdotool("windowactivate", "--sync", own)
+            lab.press("pause_over")
+            lab.choose(3, 1)
+            lab.choose(4, 2)
+    trials = exported(lab, "dilemma_trials")
+    assert trials["shown_again"].tolist() == [1, 1, 1, 0]
+    assert exported(lab, "wide").filter(like="rt_").max(axis=None) == trials["rt_ms"][3]
+
+
+def test_an_accent_typed_with_a_dead_key_is_kept_and_a_kill_at_the_payment_costs_no_debrief(tmp_path):
+    item = {"id": "word", "kind": "text", "text": "?"}
+    protocol = protocol_file(
+        tmp_path, None, tasks=["questionnaire"], questionnaire=[item], payment={"show_up_fee": 5}
+    )
+    words = "run", "--pilot", "--skip-intro", "--participant", "X", "--protocol", protocol
+    with x_display(SIZE) as display, LabSession(display, tmp_path / "lab.db", "X") as lab:
+        subprocess.run(["setxkbmap", "de"], env=display.env, check=True)
+        lab.start(*words).press("questionnaire")
+        lab.screen("item_word")
+        display.key("c", "a", "f", "dead_acute", "e", "Return")
+        lab.screen("payment")
+        assert lab.record().session.status == "running"
+        lab.kill()
+        lab.start("resume", "X").press("payment")
+        lab.press("debrief")
+        assert "X has finished" in lab.output()
+    assert [answer.value for answer in lab.record().answers] == ["café"]

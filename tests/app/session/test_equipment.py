@@ -1,6 +1,6 @@
 import pytest
 
-from app.session.equipment import reconnected
+from app.start.equipment import reconnected
 from app.trackers.emulators.lines import SocketLine
 from app.trackers.emulators.units import AslUnit
 from experiment_protocols.equipment.station import Station

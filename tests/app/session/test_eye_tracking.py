@@ -79,7 +79,7 @@ class Participant:
 
     def play(self, trial, then=lambda: None):
         self.lab.next_event("trial_onset", trial=trial)
-        aois = self.lab.record().aois
+        aois = self.lab.aois()
         for step in [None, *SCAN_PATHS[trial], None]:
             if step == "unplug":
                 self.unplug()
@@ -133,7 +133,7 @@ def test_a_known_scan_path_is_exported_exactly_across_unplugging_and_a_resume(pe
     lab.press("drift_check")
     person.follow_dots(1)
     assert person.settle("drift_check")["passed"]
-    lab.press("pause_over")
+    lab.press("dilemma_ready")
     person.play(3)
 
     lab.next_event("trial_onset", trial=4)
@@ -150,9 +150,9 @@ def test_a_known_scan_path_is_exported_exactly_across_unplugging_and_a_resume(pe
 
     lab.press("drift_check")
     person.follow_dots(2, off_px=80)
-    lab.press("drift_failed", "go_on")
+    lab.decide("drift_failed", "go_on")
     person.gaze = NOWHERE
-    lab.press("pause_over")
+    lab.press("dilemma_ready")
     person.play(5)
     lab.screen("payment")
 
@@ -184,20 +184,19 @@ def test_choices_and_triggers_go_on_when_no_eye_can_be_calibrated(person, tmp_pa
     with closing(serial_port(tmp_path / "box")) as box:
         with open_store(lab.db, create=True) as store:
             confirm_station(store, Station(trigger_port=box.address))
-        for path in tmp_path.glob("lab.db*"):
-            path.chmod(0o777)
         start(person)
         assert "No eye" in lab.next_event("calibration").data["problem"]
-        lab.press("calibration_result", "no_gaze")
-        lab.press("go_on_without", "without")
+        lab.decide("calibration_result", "no_gaze")
+        lab.decide("go_on_without", "without")
         lab.choose(1, label=2)
         lab.next_event("trial_onset", trial=2)
         lab.until(lambda record: len(record.named("trigger")) == 4, "the triggers")
         assert box.receive().replace(b"\0", b"") == bytes([1, 2, 3, 1])
-    lab.display.click(*lab.record().aois["move_1"].centre)
-    lab.press("device_lost", "without")
-    lab.press("go_on_without", "without")
-    lab.press("pause_over")
+    time.sleep(0.25)
+    lab.display.click(*lab.aois()["move_1"].centre)
+    lab.decide("device_lost", "without")
+    lab.decide("go_on_without", "without")
+    lab.press("dilemma_ready")
     lab.choose(3, label=2)
 
     trials, looks = exported(lab, "dilemma_trials", "aoi_looks")

@@ -4,8 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from app.session.launch import _sum_up
-from app.session.manager import _rate
+from app.start.launch import _print_summary
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.payments import accounts
 from participants_db.store import open_store
@@ -17,7 +16,7 @@ from tests.support.stations import enrolled, pay_up, play
 )
 def test_the_instructions_give_the_exact_rate(per_point, worth):
     terms = {"per_point": Decimal(per_point), "round_to": Decimal("0.5"), "rounding": "up"}
-    assert _rate(load_protocol("full").payment.model_copy(update=terms)) == f"{worth} EUR"
+    assert load_protocol("full").payment.model_copy(update=terms).rate(1000) == f"{worth} EUR"
 
 
 def test_part_pay_is_not_paid_again(tmp_path, capsys):
@@ -26,7 +25,7 @@ def test_part_pay_is_not_paid_again(tmp_path, capsys):
         play(store, "P1", until_trial=2)
         pay_up(store, "P1")
         play(store, "P1")
-        _sum_up(store, session)
+        _print_summary(store, session)
         [account] = accounts(store)
     assert 0 < account.paid < account.due
     assert f"Pay {session.protocol.payment.written(account.due - account.paid)}" in capsys.readouterr().out

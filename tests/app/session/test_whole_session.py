@@ -2,14 +2,16 @@
 
 import csv
 import subprocess
+import time
 from decimal import ROUND_HALF_UP, Decimal
 
 from app.cli.main import main
-from app.screens.start_scene import StartScene
-from app.session.start_form import StartForm
+from app.start.form import StartForm
+from app.start.scene import StartScene
+from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.equipment.station import Station
 from tests.support.display import wait_for, x_display
-from tests.support.lab_session import LabSession
+from tests.support.lab_session import PAST_THE_DOUBLE_CLICK_S, LabSession
 
 SIZE = (1024, 768)
 PROTOCOL = """
@@ -45,9 +47,11 @@ def fill_in_start_screen(display, protocol):
 
 
 def read_dilemma_instructions(lab):
-    for _ in range(3):
-        lab.press("dilemma_instructions")
-    lab.press("comprehension", "40")
+    while (event := lab.next_event("screen")).data["name"] == "dilemma_instructions":
+        time.sleep(PAST_THE_DOUBLE_CLICK_S)
+        lab.display.key("Return")
+    time.sleep(PAST_THE_DOUBLE_CLICK_S)
+    lab.display.click(*Box(*event.data["buttons"]["40"]).centre)
     lab.press("explanation")
     for answer in ("12", "18", "To earn as much as I can"):
         lab.press("comprehension", answer)
@@ -87,7 +91,7 @@ def test_a_session_killed_in_each_task_exports_what_was_clicked_and_typed(tmp_pa
         subprocess.run(["setxkbmap", "us,ru"], env=display.env, check=True)
         fill_in_start_screen(display, protocol)
         lab.press("handover")
-        lab.press("consent", "agree")
+        lab.take_part(until=lambda record: record.named("consent"))
         read_dilemma_instructions(lab)
         for trial in range(1, 7):
             lab.choose(trial, LABELS[trial - 1])
@@ -137,7 +141,7 @@ def test_a_session_killed_in_each_task_exports_what_was_clicked_and_typed(tmp_pa
     (answers,) = read(out, "questionnaire")
     typed = {"age": "23", "gender": "female", "education": "", "gaming_interest": "7", "hardest_game": "NG"}
     assert typed.items() <= answers.items()
-    assert lab.record().answers["occupation"] == OCCUPATION
+    assert OCCUPATION in [answer.value for answer in lab.record().answers]
     assert [row["correct"] for row in read(out, "comprehension")] == ["0", "1", "1", "1", "1"]
     assert lab.record().session.station == Station(monitor_inches=18.5, tracker="mouse")
     assert len(read(out, "samples")) > 0

@@ -9,16 +9,23 @@ from hypothesis import strategies as st
 
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.protocol.loading import load_protocol
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, lay_out, payoff_in
 from experiment_protocols.tasks.dilemma.match import Match
 from experiment_protocols.tasks.dilemma.opponents import respond
 from experiment_protocols.tasks.dilemma.payoffs import Payoffs, generate_games, matrices_with_index
+from experiment_protocols.tasks.dilemma.plan import Orientation, game_order
+from tests.support.protocols import protocol_with
 
-SETTINGS = load_protocol("full").dilemma
+PROTOCOL = protocol_with("dilemma", dilemma={"counterbalance_labels": True})
+SETTINGS = PROTOCOL.settings("dilemma")
 INDICES = (0.1, 0.3, 0.5, 0.7, 0.9)
 seeds = st.integers(0, 2**53)
 labels = st.lists(st.sampled_from([1, 2]), min_size=100, max_size=100)
+
+
+def new_match(seed, cooperation_label=1, **changes):
+    protocol = PROTOCOL.with_only("dilemma", SETTINGS.model_copy(update=changes)) if changes else PROTOCOL
+    return Match(protocol.assign(cooperation_label - 1, seed)[0])
 
 
 def against(strategy, **values):
@@ -55,10 +62,10 @@ def test_an_index_with_too_few_games_is_refused():
 
 @given(seeds)
 def test_everyone_plays_the_same_games_with_four_of_each_index_in_training(seed):
-    games = Match(SETTINGS, seed, 1).games
+    games = game_order(SETTINGS, seed)
     assert sorted(games) == sorted(SETTINGS.games)
     assert Counter(game.ci for game in games[:20]) == dict.fromkeys(INDICES, 4)
-    assert games != Match(SETTINGS, seed + 1, 1).games
+    assert games != game_order(SETTINGS, seed + 1)
 
 
 @pytest.mark.parametrize(
@@ -80,26 +87,26 @@ def test_the_opponent_copies_two_equal_moves_four_times_in_five(history, chance)
     ],
 )
 def test_other_opponents(opponent, replies):
-    match = Match(SETTINGS.model_copy(update={"opponent": opponent}), 1, 1)
+    match = new_match(1, opponent=opponent)
     assert "".join(match.play("CD".index(move) + 1).opponent_choice for move in "CDCDDCC") == replies
 
 
 def test_the_draws_give_the_stated_share():
-    matches = [Match(SETTINGS, seed, 1) for seed in range(40)]
+    matches = [new_match(seed) for seed in range(40)]
     replies = [match.play(1).opponent_choice for match in matches for _ in range(100)]
     assert replies.count("C") / len(replies) == pytest.approx(0.8, abs=0.02)
 
 
 @given(seeds, labels, st.integers(0, 99))
 def test_the_opponent_never_sees_the_current_move(seed, played, at):
-    first, second = Match(SETTINGS, seed, 1), Match(SETTINGS, seed, 1)
+    first, second = new_match(seed), new_match(seed)
     assert [first.play(label) for label in played[:at]] == [second.play(label) for label in played[:at]]
     assert first.play(1).opponent_choice == second.play(2).opponent_choice
 
 
 @given(seeds, labels, st.sampled_from([1, 2]), st.booleans())
 def test_points_follow_the_matrix_and_add_up(seed, played, cooperation_label, training_paid):
-    match = Match(SETTINGS.model_copy(update={"training_paid": training_paid}), seed, cooperation_label)
+    match = new_match(seed, cooperation_label, training_paid=training_paid)
     rounds = [match.play(label) for label in played]
     for one in rounds:
         t, r, p, s = one.payoffs
@@ -118,7 +125,10 @@ def test_points_follow_the_matrix_and_add_up(seed, played, cooperation_label, tr
 )
 def test_boxes_span_a_degree_and_aois_never_overlap(pixels, inches, distance, cooperation_label):
     geometry = Station(monitor_inches=inches, distance_cm=distance).geometry(pixels, pixels)
-    layout, degree = lay_out(SETTINGS, geometry, cooperation_label), geometry.px_per_degree
+    layout, degree = (
+        lay_out(SETTINGS, geometry, Orientation(cooperation_label, cooperation_label)),
+        geometry.px_per_degree,
+    )
     assert all(abs(layout.boxes[aoi].width - degree) <= 0.5 for aoi in PAYOFF_AOIS)
     for a, b in combinations(layout.boxes.values(), 2):
         assert max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom) >= degree
@@ -131,12 +141,16 @@ def test_boxes_span_a_degree_and_aois_never_overlap(pixels, inches, distance, co
 
 @pytest.mark.parametrize("cooperation_label", [1, 2])
 def test_the_cell_of_an_outcome_shows_what_is_paid(cooperation_label):
-    layout = lay_out(SETTINGS, Station().geometry((1920, 1080), (1920, 1080)), cooperation_label)
-    match = Match(SETTINGS, 3, cooperation_label)
+    layout = lay_out(
+        SETTINGS,
+        Station().geometry((1920, 1080), (1920, 1080)),
+        Orientation(cooperation_label, cooperation_label),
+    )
+    match = new_match(3, cooperation_label)
     for label in [1, 1, 2, 2] * 10:
-        played = match.play(label)
+        game, played = match.planned.game, match.play(label)
         reply = cooperation_label if played.opponent_choice == "C" else 3 - cooperation_label
-        shown = [payoff_in(aoi, played.payoffs) for aoi in layout.pairs[label, reply]]
+        shown = [payoff_in(aoi, game) for aoi in layout.pairs[label, reply]]
         assert shown == [played.points, played.opponent_points]
     assert ("Ts", "Sc") in layout.pairs.values()
 
@@ -148,7 +162,7 @@ def test_a_degree_on_the_papers_monitor():
 
 def test_a_screen_too_small_for_the_table_is_refused():
     with pytest.raises(PlaylabError, match="seat the participant closer"):
-        lay_out(SETTINGS, Station(distance_cm=150).geometry((1920, 1080), (1920, 1080)), 1)
+        lay_out(SETTINGS, Station(distance_cm=150).geometry((1920, 1080), (1920, 1080)), Orientation())
 
 
 def test_taking_turns_must_not_pay():

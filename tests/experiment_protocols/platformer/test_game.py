@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.key_log import KeyEvent, tick_at
 from experiment_protocols.tasks.platformer import physics
 from experiment_protocols.tasks.platformer.game import Game, first_moment_of
-from experiment_protocols.tasks.platformer.log import KeyEvent, tick_at
 from experiment_protocols.tasks.platformer.replay import first_mismatch
 from tests.support.platformer import CASTLE, ORIGINAL, PLAYGROUND, VERSIONS, play_live, timed, typing
 

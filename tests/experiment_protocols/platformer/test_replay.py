@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiment_protocols.tasks.platformer.log import Checkpoint, GameLog, KeyEvent, tick_at
+from experiment_protocols.key_log import Checkpoint, GameLog, KeyEvent, tick_at
 from experiment_protocols.tasks.platformer.replay import first_mismatch, replay_game
 from tests.support.platformer import CASTLE, ORIGINAL, PLAYGROUND, VERSIONS, keys_of, play_live, timed, typing
 

@@ -1,0 +1,1 @@
+"""The dilemma's part of the analysis."""

@@ -1,0 +1,127 @@
+"""A scripted participant's looks and choices in the dilemma."""
+
+import math
+
+import numpy as np
+
+from analysis.simulation.block import SimulatedBlock
+from analysis.simulation.person import Person
+from experiment_protocols.protocol.forms import Item
+from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, TableLayout, layouts_of
+from experiment_protocols.tasks.dilemma.match import Match, label_of
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
+from experiment_protocols.tasks.dilemma.settings import CONFIRMATION_S
+from participants_db.records import Look, Trial
+
+_PULL = np.array([0.38, 0.30, 0.20, 0.12])  # of T, R, P and S on the eye
+_FIRST_SACCADE_MS = 220
+_ANSWER_MS = 2500
+
+
+class ScriptedPlayer:
+    def __init__(self, simulation: SimulatedBlock) -> None:
+        self._simulation, self._person, self._recorder = simulation, simulation.person, simulation.recorder
+        self._match = Match(simulation.block)
+        self._layouts = layouts_of(simulation.block, simulation.geometry)
+        self._trusted = False  # the other player was seen to cooperate last
+        planted, condition = (
+            self._person.effects.condition_on_cooperation,
+            simulation.block.protocol.condition,
+        )
+        self._shift = sum(planted.get(level, 0) for level in condition.items())
+
+    def play(self) -> None:
+        boxes = self._layouts[1].boxes
+        self._simulation.look_at(boxes.get("total_points", boxes["feedback"]))
+        while not self._match.finished:
+            layout = self._layouts[self._match.planned.layout]
+            self._trusted &= self._match.planned.period != 1
+            self._fixation(layout)
+            trial = self._choice(layout)
+            self._questions(trial)
+            self._feedback(trial, layout)
+
+    def _fixation(self, layout: TableLayout) -> None:
+        simulation = self._simulation
+        if seconds := self._match.settings.fixation_s:
+            self._recorder.event(simulation.now_ms, "fixation", trial=self._recorder.next_trial)
+            simulation.gaze_stops.append((simulation.now_ms + 1, *layout.centre))
+            simulation.now_ms += 1000 * seconds
+
+    def _choice(self, layout: TableLayout) -> Trial:
+        simulation, match, rng = self._simulation, self._match, self._person.rng
+        settings, planned, onset = match.settings, match.planned, simulation.now_ms
+        now, looks = onset + _FIRST_SACCADE_MS * rng.uniform(0.8, 1.4), []
+        for aoi in _payoffs_looked_at(self._person, len(match.played) + 1):
+            looks.append(Look(aoi, now, now := now + 110 + rng.gamma(4, 45)))
+        label = label_of(self._move(planned.game.ci or 0.5), layout.orientation.cooperation_row)
+        stops = [*((look.onset_ms, look.aoi) for look in looks), (now, f"move_{label}")]
+        now += 250 + rng.gamma(3, 110)
+        x, y = layout.buttons[label].centre + rng.uniform(-0.4, 0.4, 2) * layout.unit
+        evidence: dict[str, object] = {"click_x": round(x), "click_y": round(y)}
+        if settings.answer_by == "key":
+            evidence = {"key": settings.keys[label - 1]}
+        if timed_out := 0 < 1000 * settings.deadline_s < now - onset:
+            now, evidence = onset + 1000 * settings.deadline_s, {}
+        for time_ms, aoi in (stop for stop in stops if stop[0] < now):
+            simulation.look_at(layout.boxes[aoi], time_ms)
+        played = match.play(None if timed_out else label)
+        uncovered = [
+            look._replace(offset_ms=min(look.offset_ms, now)) for look in looks if look.onset_ms < now
+        ]
+        return simulation.trial(
+            now - onset,
+            played._asdict() | evidence,
+            pause_ms=0,
+            timed_out=timed_out,
+            training=planned.training,
+            layout=planned.layout,
+            paid_points=played.points * planned.paid,
+            looks=uncovered if settings.reveal_on_hover else (),
+        )
+
+    def _move(self, index: float) -> int:
+        person = self._person
+        log_odds = person.cooperativeness + person.effects.index_on_cooperation * (index - 0.5) + self._shift
+        return COOPERATE if person.rng.logistic() < log_odds + person.reciprocity * self._trusted else DEFECT
+
+    def _questions(self, trial: Trial) -> None:
+        for item in () if trial.timed_out else self._match.settings.questions:
+            self._simulation.now_ms += _ANSWER_MS
+            answer = self._belief(item) if item.is_numeric else self._person.answer(item)
+            self._recorder.answers(self._simulation.now_ms, {item.id: answer}, trial.trial)
+
+    def _belief(self, item: Item) -> str:
+        """Higher after the other player has cooperated, as far as the person reciprocates."""
+        expected = 0.4 + 0.3 * self._person.reciprocity * self._trusted + self._person.rng.normal(0, 0.15)
+        return str(item.least + round((item.most - item.least) * min(max(expected, 0), 1)))
+
+    def _feedback(self, trial: Trial, layout: TableLayout) -> None:
+        simulation, settings = self._simulation, self._match.settings
+        duration_ms = 1000 * settings.feedback_s
+        if settings.feedback:
+            self._trusted = trial.data["opponent_choice"] == "C"
+            self._recorder.event(simulation.now_ms, "feedback", trial=trial.trial)
+            simulation.look_at(layout.boxes["feedback"], simulation.now_ms + 0.15 * duration_ms)
+            if self._person.rng.random() < 0.3 and "total_points" in layout.boxes:
+                simulation.look_at(layout.boxes["total_points"], simulation.now_ms + 0.7 * duration_ms)
+        else:
+            self._recorder.event(simulation.now_ms, "confirmation", trial=trial.trial)
+        simulation.now_ms += duration_ms if settings.feedback else 1000 * CONFIRMATION_S
+        if settings.blank_s:
+            self._recorder.event(simulation.now_ms, "blank", trial=trial.trial)
+            simulation.now_ms += 1000 * settings.blank_s
+
+
+def _payoffs_looked_at(person: Person, trial: int) -> list[str]:
+    warming_up = 0.8 * math.exp(-trial / 8) if person.effects.practice_helps else 0
+    count = person.rng.poisson(person.looks_a_game * (1 + warming_up))
+    pull = np.concatenate([_PULL * person.effects.own_payoff_preference, _PULL])
+    looked_at: list[str] = []
+    for chance in person.rng.random(count):
+        # A second look at the same box would be the same fixation.
+        shares = np.cumsum(
+            [p * (aoi not in looked_at[-1:]) for p, aoi in zip(pull, PAYOFF_AOIS, strict=True)]
+        )
+        looked_at.append(PAYOFF_AOIS[np.searchsorted(shares, chance * shares[-1], side="right")])
+    return looked_at

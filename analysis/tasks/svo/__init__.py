@@ -1,0 +1,1 @@
+"""The SVO measure's part of the analysis."""

@@ -1,0 +1,1 @@
+"""Every screen of a protocol, found by running its real session against a scripted window."""

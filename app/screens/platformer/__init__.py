@@ -1,1 +1,0 @@
-"""The platformer's Pygame window."""

@@ -1,0 +1,1 @@
+"""The dilemma in the PsychoPy window."""

@@ -1,0 +1,138 @@
+"""Playing a block's rounds with a person."""
+
+from app.screens.question_page import Question
+from app.screens.scene import Scene
+from app.session.block_run import BlockRun, Response
+from app.tasks.dilemma.table import move_name
+from app.tasks.dilemma.view import DilemmaView
+from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.forms import Item
+from experiment_protocols.tasks.dilemma.layout import LABELS, PAYOFF_AOIS
+from experiment_protocols.tasks.dilemma.match import Match
+from experiment_protocols.tasks.dilemma.settings import CONFIRMATION_S, DilemmaSettings
+from participants_db.records import BlockRecord, Look, Trial
+
+TOO_SLOW_S = 1.5
+
+
+class Rounds:
+    def __init__(self, run: BlockRun, match: Match) -> None:
+        self._run, self._match, self._settings = run, match, match.settings
+        self._view = DilemmaView(run.block, run.geometry, match)
+
+    def play(self) -> None:
+        run, match = self._run, self._match
+        if match.played and unanswered(self._run.record, self._settings):
+            self._after_choice(run.record.trials[-1])
+        while not match.finished:
+            self._before_round()
+            self._after_choice(self._choice())
+        if self._settings.has_practice and match.plan[-1].training:
+            run.message("dilemma_practice_over")
+
+    def _before_round(self) -> None:
+        run, settings, planned, place = (
+            self._run,
+            self._settings,
+            self._match.planned,
+            len(self._match.played),
+        )
+        if settings.has_practice and place == settings.training_games:
+            run.message("dilemma_practice_over")
+        elif planned.period == 1 and planned.supergame != 1:
+            run.message("dilemma_next_series", number=planned.supergame)
+        analysed = place - settings.training_games
+        if settings.break_every and analysed > 0 and analysed % settings.break_every == 0:
+            run.message("break")
+            run.begin_trial(check_drift=True)
+        if settings.fixation_s:
+            centre = self._view.layout(place).centre
+            run.fixation(
+                settings.fixation_s, centre, settings.fixation_waits_for_gaze, self._view.trial(place)
+            )
+
+    def _choice(self) -> Trial:
+        settings, planned, place = self._settings, self._match.planned, len(self._match.played)
+        buttons = self._view.layout(place).buttons
+        targets: dict[int, Box | str] = {**buttons}
+        if settings.answer_by == "key":
+            targets = dict(zip(LABELS, settings.keys, strict=True))
+            if not settings.reveal_on_hover:
+                self._run.pages.window.hide_pointer()
+        midway = buttons[1].centre[0], (buttons[1].bottom + buttons[2].top) / 2
+        hovers = _Hovers(self._run, self._view, place)
+        response = self._run.get_response(
+            self._view.trial(place),
+            targets,
+            settings.deadline_s,
+            pointer_at=midway if settings.centre_pointer else None,
+            while_waiting=hovers.follow if settings.reveal_on_hover else None,
+        )
+        played = self._match.play(response.value)
+        return self._run.save_trial(
+            response,
+            played._asdict(),
+            training=planned.training,
+            layout=planned.layout,
+            paid_points=played.points * planned.paid,
+            looks=hovers.looks(response),
+        )
+
+    def _after_choice(self, trial: Trial) -> None:
+        run, settings, place = self._run, self._settings, len(self._match.played) - 1
+        column = self._view.layout(place).orientation.cooperation_column
+        names = {
+            "cooperate": move_name(run.block, column, column),
+            "defect": move_name(run.block, 3 - column, column),
+        }
+        for item in unanswered(run.record, settings) if settings.questions else ():
+            run.ask(Question(item, figure=self._view.figure(place, run.pages.window.size)), trial, **names)
+        upcoming: Scene | None = None
+        if not (self._match.finished or settings.fixation_s):
+            upcoming = self._view.trial(place + 1)
+        then = None if settings.blank_s else upcoming
+        if settings.feedback:
+            seconds = max(settings.feedback_s, TOO_SLOW_S * trial.timed_out)
+            run.show_for("feedback", self._view.feedback(place), seconds, then)
+        else:
+            run.show_for(
+                "confirmation",
+                self._view.feedback(place),
+                TOO_SLOW_S if trial.timed_out else CONFIRMATION_S,
+                then,
+            )
+        if settings.blank_s:
+            run.show_for("blank", [], settings.blank_s, upcoming)
+
+
+def unanswered(record: BlockRecord, settings: DilemmaSettings) -> list[Item]:
+    """The questions still to be asked about the last round. None follow a timeout."""
+    if not record.trials or record.trials[-1].timed_out:
+        return []
+    given = record.last_answers(record.trials[-1].trial)
+    return [item for item in settings.questions if item.id not in given]
+
+
+class _Hovers:
+    """Uncovers the payoff under the pointer, and keeps those looks."""
+
+    def __init__(self, run: BlockRun, view: DilemmaView, place: int) -> None:
+        self._window, self._view, self._place = run.pages.window, view, place
+        self._changes: list[tuple[float, str | None]] = [(0.0, None)]
+
+    def follow(self) -> None:
+        pointer, boxes = self._window.pointer, self._view.layout(self._place).boxes
+        hovered = next((aoi for aoi in PAYOFF_AOIS if pointer and boxes[aoi].contains(*pointer)), None)
+        if hovered != self._changes[-1][1]:
+            self._changes.append((self._window.show(self._view.trial(self._place, hovered)), hovered))
+
+    def looks(self, response: Response[int]) -> list[Look]:
+        """Those since the round's last onset."""
+        ends = [*(time_ms for time_ms, _ in self._changes[1:]), response.end_ms]
+        spans = zip(self._changes, ends, strict=True)
+        cut = [
+            Look(aoi, max(start, response.onset_ms), min(end, response.end_ms))
+            for (start, aoi), end in spans
+            if aoi
+        ]
+        return [look for look in cut if look.onset_ms < look.offset_ms]

@@ -1,0 +1,1 @@
+"""The platformer in the Pygame window."""

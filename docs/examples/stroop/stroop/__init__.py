@@ -1,0 +1,1 @@
+"""Name the colour of a word, whatever the word says."""

@@ -1,0 +1,1 @@
+"""Questionnaires: a list of questions, one a page, with scale scores."""
