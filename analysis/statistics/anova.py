@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads each slow submodule only when it is used
 from numpy.typing import ArrayLike
-from scipy import linalg, special
+from scipy import special
 
 from analysis.statistics import NotComputable, require
 from analysis.statistics.numerics import Interval, eta_squared_interval, is_rounding_error
@@ -137,7 +138,7 @@ def factorial_anova(
             # Type III: every group weighs the same, whatever its size.
             contrasts = _contrasts(counts, term)
             estimates = contrasts @ means
-            ss = (estimates * linalg.solve(contrasts / sizes @ contrasts.T, estimates)).sum()
+            ss = (estimates * scipy.linalg.solve(contrasts / sizes @ contrasts.T, estimates)).sum()
             by_epsilon = {
                 e: _f_test(ss, estimates.size * e, np.trace(error), len(error) * df_subjects * e)
                 for e in set(sphericity.epsilon.values())
@@ -202,7 +203,7 @@ def _terms(factors: Mapping[str, int]) -> list[tuple[str, ...]]:
 def _contrasts(factors: Mapping[str, int], term: Sequence[str]) -> np.ndarray:
     """Orthonormal rows that compare the levels of the term's factors and average over the others."""
     parts = (
-        linalg.helmert(levels) if name in term else np.full((1, levels), levels**-0.5)
+        scipy.linalg.helmert(levels) if name in term else np.full((1, levels), levels**-0.5)
         for name, levels in factors.items()
     )
     return functools.reduce(np.kron, parts, np.ones((1, 1)))
@@ -251,7 +252,7 @@ def _mauchly(error: np.ndarray, df_subjects: int) -> Mauchly:
     d = len(error)
     require(d > 1, "sphericity always holds with two levels")
     require(df_subjects >= d, "there are too few subjects for this many levels")
-    variances = linalg.eigvalsh(error / np.trace(error) * d)
+    variances = scipy.linalg.eigvalsh(error / np.trace(error) * d)
     require(variances[0] > 1e-12, "some levels are exact combinations of the others")
     log_w = min(float(np.log(variances).sum()), 0.0)
     scale = df_subjects - (2 * d**2 + d + 2) / (6 * d)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads each slow submodule only when it is used
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 from analysis.statistics import require
 from analysis.statistics.numerics import complete_rows, present, varies
@@ -45,7 +46,7 @@ def describe(values: ArrayLike) -> Descriptives:
         sd = float(values.std(ddof=1)) if varies(values) else 0.0
         se = sd / n**0.5
     if sd and n in SHAPIRO_SIZES:
-        w, p = map(float, stats.shapiro((values - values.mean()) / sd))
+        w, p = map(float, scipy.stats.shapiro((values - values.mean()) / sd))
     q1, median, q3 = quartiles(values)
     return Descriptives(
         n, float(values.mean()), sd, se, float(values.min()), q1, median, q3, float(values.max()), w, p

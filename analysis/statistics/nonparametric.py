@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads each slow submodule only when it is used
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 from analysis.statistics import require
 from analysis.statistics.numerics import Interval, chi_square_share_interval, complete_rows, present
@@ -53,7 +54,7 @@ def friedman(table: ArrayLike) -> Friedman:
     n, levels = table.shape
     require(levels > 1, "there is only one level to compare")
     require(n > 1, "fewer than two subjects have a value at every level")
-    ranks = stats.rankdata(table, axis=1)
+    ranks = scipy.stats.rankdata(table, axis=1)
     centred = ranks - (levels + 1) / 2
     require(centred.any(), "every subject has the same value at all levels")
     df = levels - 1
@@ -75,7 +76,7 @@ def kruskal_wallis(groups: Sequence[ArrayLike]) -> KruskalWallis:
     require(df > 0, "there is only one group")
     require(n > len(samples), "no group has more than one member")
     require(np.ptp(np.concatenate(samples)), "all values are the same")
-    h, p = map(float, stats.kruskal(*samples))
+    h, p = map(float, scipy.stats.kruskal(*samples))
     h = max(h, 0.0)
     return KruskalWallis(h, df, p, n, h / (n - 1), chi_square_share_interval(h, df, n - 1))
 
@@ -86,7 +87,7 @@ def pearson_chi_square(counts: ArrayLike) -> Pearson:
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     require(min(counts.shape) > 1, "there is only one outcome or only one group")
     require(counts.sum() > max(counts.shape), "no group has more than one member")
-    result = stats.chi2_contingency(counts, correction=False)
+    result = scipy.stats.chi2_contingency(counts, correction=False)
     chi_sq, df, n = float(result.statistic), int(result.dof), int(counts.sum())
     greatest = n * (min(counts.shape) - 1)
     low, high = chi_square_share_interval(chi_sq, df, greatest)

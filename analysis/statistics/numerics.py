@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy  # loads each slow submodule only when it is used
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 Interval = tuple[float, float]
 # Beyond this the noncentral distributions are slow or fail, and the normal curve is as good.
@@ -42,7 +43,7 @@ def _noncentrality(cdf: Callable[[float], float], estimate: float) -> Interval:
         high = max(estimate, 1.0)
         while cdf(high) > share:
             high *= 2
-        return optimize.brentq(lambda value: np.nan_to_num(cdf(value)) - share, 0, high)
+        return scipy.optimize.brentq(lambda value: np.nan_to_num(cdf(value)) - share, 0, high)
 
     return solve(0.95), solve(0.05)
 
@@ -75,7 +76,7 @@ def d_interval(t: float, df: float, d_per_t: float) -> Interval:
         def excess(value: float) -> float:
             return np.nan_to_num(special.nctdtr(df, value, abs(t)), nan=float(value < abs(t))) - share
 
-        return optimize.brentq(excess, abs(t) - 4 * spread, abs(t) + 4 * spread)
+        return scipy.optimize.brentq(excess, abs(t) - 4 * spread, abs(t) + 4 * spread)
 
     low, high = sorted(float(np.copysign(1, t) * solve(share) * d_per_t) for share in (0.975, 0.025))
     return low, high
