@@ -27,6 +27,11 @@ def usual_step_ms(time_ms: Floats) -> float:
     return float(np.median(time_ms[1::stride] - time_ms[:-1:stride]))
 
 
+def sample_count(duration_ms: float, step_ms: float) -> int:
+    """The number of samples that comes nearest to a duration, and at least one."""
+    return max(1, round(duration_ms / step_ms))
+
+
 def unpaused_parts(time_ms: Floats) -> list[slice]:
     """The runs of three samples or more between pauses. After a resume the rate may be another."""
     pauses = np.flatnonzero(np.diff(time_ms) > PAUSE_MS) + 1

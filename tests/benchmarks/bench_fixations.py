@@ -7,16 +7,32 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pymovements
-from pymovements.transforms.numpy import pos2vel
 
-from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.simulator import ScanPath, simulate_gaze
 from analysis.gaze.tables import write_gaze_table
 from experiment_protocols.equipment.geometry import Geometry
 
 SCREEN = Geometry(1280, 1024, 34, 27, 60)
 SCREEN_OPTIONS = ["--screen-px", "1280x1024", "--screen-cm", "34x27", "--distance-cm", "60"]
+
+# Runs in a fresh process, and prints the CPU seconds of a detector's import and of each call.
+TIMER = """
+import sys, time, numpy as np
+from experiment_protocols.equipment.geometry import Geometry
+time_ms, x, y = np.load(sys.argv[1])
+screen, rate_hz = Geometry(1280, 1024, 34, 27, 60), float(sys.argv[2])
+degrees, whole_ms = np.column_stack([x, y]) / screen.px_per_degree, time_ms.round().astype(int)
+for statement in [sys.argv[3], *[sys.argv[4]] * 6]:
+    start = time.process_time()
+    exec(statement)
+    print(time.process_time() - start)
+"""
+OURS = "from analysis.gaze.fixations import detect_fixations", "detect_fixations(time_ms, x, y, screen)"
+PEER = (
+    "from pymovements.events import ivt; from pymovements.transforms.numpy import pos2vel",
+    "ivt(pos2vel(degrees, sampling_rate=rate_hz, method='smooth' if rate_hz > 100 else 'preceding'), "
+    "timesteps=whole_ms, minimum_duration=40, velocity_threshold=30)",
+)
 
 
 def _simulate(minutes, rate_hz):
@@ -36,24 +52,23 @@ def _fastest(work, repeats=12):
     return min(times)
 
 
-def _detection(minutes, rate_hz):
+def _detection(folder, minutes, rate_hz, pursuit=False):
     samples = _simulate(minutes, rate_hz)
     time_ms, x, y = (samples[name].astype(float) for name in ("time_ms", "x_px", "y_px"))
-    degrees, whole_ms = np.column_stack([x, y]) / SCREEN.px_per_degree, time_ms.round().astype(int)
+    if pursuit:  # the worst case: one run of rest that has to be split again and again
+        x, y = np.random.default_rng(0).normal(
+            500 + 200 * np.array([np.sin(time_ms / 700), np.cos(time_ms / 700)])
+        )
+    np.save(folder / "samples.npy", [time_ms, x, y])
 
-    def velocities():
-        return pos2vel(degrees, sampling_rate=rate_hz, method="smooth" if rate_hz > 100 else "preceding")
+    def milliseconds(statements):
+        command = [sys.executable, "-c", TIMER, folder / "samples.npy", str(rate_hz), *statements]
+        loading, first, *later = 1000 * np.array(subprocess.check_output(command).split(), float)
+        return f"{first:,.0f} ms first, {np.median(later):,.0f} later, {loading:,.0f} to import"
 
-    ready = velocities()
-    ivt = _fastest(
-        lambda: pymovements.events.ivt(ready, timesteps=whole_ms, minimum_duration=40, velocity_threshold=30)
-    )
-    peer = ivt + _fastest(velocities)
-    ours = _fastest(lambda: detect_fixations(time_ms, x, y, SCREEN))
     return (
-        f"Fixations in {minutes} minutes at {rate_hz:,} Hz",
-        f"{ours * 1000:.1f} ms, {peer / ours:.1f} times the speed of pymovements' I-VT "
-        f"({ivt / ours:.1f} without its velocities)",
+        f"Fixations in {minutes} minutes{' of pursuit' if pursuit else ''} at {rate_hz:,} Hz",
+        f"{milliseconds(OURS)}; pymovements' I-VT {milliseconds(PEER)}",
         "2 times",
     )
 
@@ -69,8 +84,7 @@ def _gaze_command(folder, *words):
 def _short_command(folder):
     write_gaze_table(folder / "short.csv", _simulate(1 / 6, 500))
     ours = _gaze_command(folder, "fixations", folder / "short.csv", *SCREEN_OPTIONS)
-    ratio = _python("-c", "import pymovements") / ours
-    return "`gaze fixations`, 10 s at 500 Hz", f"{ours:.2f} s, 1/{ratio:.1f} of importing pymovements", "1 s"
+    return "`gaze fixations`, 10 s at 500 Hz", f"{ours:.2f} s", "1 s"
 
 
 def _long_command(folder):
@@ -93,7 +107,7 @@ def measure() -> list[tuple[str, str, str]]:
     simulated = _fastest(lambda: _simulate(15, 60))
     with tempfile.TemporaryDirectory() as folder:
         return [
-            *(_detection(minutes, rate_hz) for minutes, rate_hz in ((15, 60), (15, 500), (60, 1000))),
+            *(_detection(Path(folder), *size) for size in ((15, 60), (15, 500), (60, 1000), (15, 500, True))),
             _short_command(Path(folder)),
             _long_command(Path(folder)),
             (

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.gaze import loops
-from analysis.gaze.fixations import detect_fixations
+from analysis.gaze import velocity
+from analysis.gaze.fixations import DETECTOR, METHOD, detect_fixations
 from analysis.gaze.simulator import Imperfections, ScanPath, simulate_gaze
 from analysis.gaze.tracking import SHORTEST_FIXATION_MS, is_tracked
 from experiment_protocols.equipment.geometry import Geometry
-from tests.support import labelled_gaze as lund
+from tests.support import labelled_gaze as labelled
 
 SCREEN = Geometry(1280, 1024, 34, 27, 60)
 DEGREE = SCREEN.px_per_degree
@@ -126,17 +126,37 @@ def test_any_samples_give_ordered_fixations_on_tracked_samples(rows):
     assert ((found["x_px"] >= 0) & (found["x_px"] <= 500)).all()
 
 
-@pytest.mark.parametrize("rate_hz", [60, 500])
-def test_plain_and_compiled_loops_agree(monkeypatch, rate_hz):
+@pytest.mark.parametrize("rate_hz", [60, 1000])
+def test_where_a_long_recording_is_cut_into_blocks_makes_no_difference(monkeypatch, rate_hz):
     rng = np.random.default_rng(3)
     edges, targets = planted_looks(rng)
     gaze = simulate_gaze(ScanPath(edges[:-1], targets, targets, edges[-1]), SCREEN, rate_hz, rng)
-    results = []
-    for limit in (np.inf, -1):
-        monkeypatch.setattr(loops, "PLAIN_ROWS", limit)
-        results.append(detect_fixations(gaze["time_ms"], gaze["x_px"], gaze["y_px"], SCREEN).tolist())
-    assert len(results[0]) > 30
-    assert results[0] == results[1]
+    whole = detect_fixations(gaze["time_ms"], gaze["x_px"], gaze["y_px"], SCREEN).tolist()
+    monkeypatch.setattr(velocity, "BLOCK_SAMPLES", 37)
+    assert detect_fixations(gaze["time_ms"], gaze["x_px"], gaze["y_px"], SCREEN).tolist() == whole
+    assert len(whole) > 30
+
+
+@pytest.mark.parametrize("rate_hz", [60, 150, 300])
+def test_heavy_noise_neither_splits_looks_nor_blends_them(rate_hz):
+    rng = np.random.default_rng(rate_hz)
+    edges, targets = planted_looks(rng, 300)
+    time = np.arange(0, edges[-1] - 1, 1000 / rate_hz)
+    found = detect_fixations(time, *jumping_gaze(time, edges, targets, 0.4, rng), SCREEN)
+    planted = targets[np.searchsorted(edges, (found["onset_ms"] + found["offset_ms"]) / 2) - 1]
+    assert len(found) == pytest.approx(300, rel=0.03)
+    assert np.mean(np.abs(found["x_px"] - planted) < 0.5 * DEGREE) > 0.97
+
+
+def test_a_flicker_of_the_signal_does_not_split_or_shift_a_fixation():
+    time, x, y = steady_gaze(1000, 500)
+    y[250:268] += 2 * DEGREE
+    [fixation] = detect_fixations(time, x, y, SCREEN)
+    assert fixation.tolist() == pytest.approx((0, time[-1], 400, 400), abs=0.5)
+
+
+def test_the_method_names_the_detector():
+    assert DETECTOR in METHOD
 
 
 def test_columns_of_different_lengths_are_refused():
@@ -144,14 +164,26 @@ def test_columns_of_different_lengths_are_refused():
         detect_fixations([0, 1, 2], [1, 1], [1, 1, 1], SCREEN)
 
 
-def test_agreement_with_the_human_coder():
-    native, at_60_hz = lund.pooled_kappas(lund.labelled_trials())
-    assert native >= 0.88
-    assert at_60_hz >= 0.85
+@pytest.mark.parametrize(("group", "kappa", "f1"), [("adults", 0.830, 0.955), ("infants", 0.934, 0.961)])
+def test_agreement_with_twelve_coders_is_as_high_as_their_median(group, kappa, f1):
+    ours = labelled.agreement(labelled.counts(labelled.hooge_trials(group)))
+    assert ours.kappa >= kappa
+    assert ours.f1 >= f1
+    assert ours.count_ratio == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize("spoiler", [name for name in lund.SPOILERS if name != "noise of 0.3°"])
-def test_agreement_holds_on_spoiled_recordings(spoiler):
-    native, at_60_hz = lund.pooled_kappas(lund.spoiled_trials(spoiler))
+def kappas(trials):
+    return [labelled.agreement(labelled.counts(each)).kappa for each in (trials, labelled.at_60_hz(trials))]
+
+
+def test_agreement_with_the_lund_coder():
+    native, at_60_hz = kappas(labelled.lund_trials())
+    assert native >= 0.91
+    assert at_60_hz >= 0.87
+
+
+@pytest.mark.parametrize("name", [name for name in labelled.DEGRADATIONS if name != "noise of 0.3°"])
+def test_agreement_holds_on_degraded_recordings(name):
+    native, at_60_hz = kappas(labelled.degraded_trials(name))
     assert native >= 0.83
     assert at_60_hz >= 0.79
