@@ -111,7 +111,10 @@ class BlockData:
             Counter(e.data["trial"] for e in self.record.named(name))
             for name in ("trial_onset", "early_press")
         )
+        shown = {event.data["trial"]: event.time_ms for event in self.record.named("feedback")[::-1]}
+        feedback_ms = np.array([shown.get(trial.trial, np.nan) for trial in stored], float)
         return columns | {
+            "feedback_delay_ms": (feedback_ms - columns["end_ms"]).round(3),
             "rt_ms": np.where(columns["timed_out"], np.nan, columns["end_ms"] - columns["onset_ms"]).round(3),
             "shown_again": np.array([onsets[trial.trial] > 1 for trial in stored], bool),
             "early_presses": np.array([early[trial.trial] for trial in stored], int),

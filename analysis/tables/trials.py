@@ -27,6 +27,9 @@ ONSET = Column("onset_ms", "number", "When the trial was last shown, on the sess
 SHOWN_AGAIN = Column("shown_again", "flag", "It had been seen before a pause, a freeze or an interruption")
 TIMED_OUT = Column("timed_out", "flag", "The deadline came before any response")
 EARLY_PRESSES = Column("early_presses", "integer", "Presses within 200 ms of an onset, which decided nothing")
+FEEDBACK_DELAY = Column(
+    "feedback_delay_ms", "number", "From the response or deadline until its feedback showed, if any did", "ms"
+)
 LAYOUT = Column("layout", "integer", "Which of the block's sets of AOIs was on the screen")
 _EVIDENCE = (
     Column("key", "text", "The key that answered"),
@@ -49,7 +52,17 @@ def trial_values(data: BlockData) -> Values:
 def trials_table(task: str, described: Sequence[Column], scope: Scope) -> TableDefinition:
     paid = Column("paid_points", "integer", "The points that it added to the payment", "points")
     first = PARTICIPANT, BLOCK, TRIAL, TRAINING
-    last = RT, ONSET, TIMED_OUT, SHOWN_AGAIN, EARLY_PRESSES, LAYOUT, paid, *origin_columns(task)
+    last = (
+        RT,
+        ONSET,
+        TIMED_OUT,
+        SHOWN_AGAIN,
+        EARLY_PRESSES,
+        FEEDBACK_DELAY,
+        LAYOUT,
+        paid,
+        *origin_columns(task),
+    )
     taken = {"status", *(column.name for column in (*first, *last))}
     own = {
         column.name: replace(column, name=f"data_{column.name}") if column.name in taken else column

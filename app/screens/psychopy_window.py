@@ -92,9 +92,13 @@ class PsychoPyWindow(Window):
         if self._prepared is not None:
             self._window.clearBuffer()
         for shape in scene:
-            self._stimuli.draw(shape)
+            self._stimuli.get(shape).draw()
         gl.glFlush()
         self._prepared = scene
+
+    def preload(self, shapes: Scene) -> None:
+        for shape in shapes:
+            self._stimuli.get(shape)
 
     def show(self, scene: Scene) -> float:
         if scene != self._prepared:

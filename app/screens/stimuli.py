@@ -17,11 +17,11 @@ class Stimuli:
         self._window, self._size = window, size
         self._kept: OrderedDict[Shape, visual.ImageStim] = OrderedDict()
 
-    def draw(self, shape: Shape) -> None:
+    def get(self, shape: Shape) -> visual.ImageStim:
         if shape not in self._kept:
             self._kept[shape] = self._stimulus_for(shape)
         self._kept.move_to_end(shape)
-        self._kept[shape].draw()
+        return self._kept[shape]
 
     def _stimulus_for(self, shape: Shape) -> visual.ImageStim:
         box, pixels = patch(shape)

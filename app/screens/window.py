@@ -11,6 +11,7 @@ from app.screens.scene import Scene, Size
 class Window(ABC):
     size: Size
     keyboard_only = False  # its pauses are answered by key, because the hands are on the keyboard
+    photodiode = False  # whether each change of screen flips a patch between black and white
     frame_ms = 1000 / 60
 
     def __init__(self, clock: Clock) -> None:
@@ -30,6 +31,9 @@ class Window(ABC):
 
     def prepare(self, scene: Scene) -> None:  # noqa: B027
         """Draws the scene out of sight, so that showing it takes only a flip."""
+
+    def preload(self, shapes: Scene) -> None:  # noqa: B027
+        """Paints shapes that a later scene may hold, so that drawing them is quick."""
 
     def hide_pointer(self) -> None:  # noqa: B027
         """Until it moves."""

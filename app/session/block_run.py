@@ -150,8 +150,9 @@ class BlockRun:
         layout: int = 1,
         paid_points: int = 0,
         looks: Iterable[Look] = (),
+        then: Scene | None = None,
     ) -> Trial:
-        """Returns once the trial is on disk. Each key of `data` becomes a column of the task's table."""
+        """Returns once the trial is on disk, and draws `then` meanwhile. Each key of `data` is a column."""
         trial = self.recorder.trial(
             response.onset_ms,
             response.end_ms,
@@ -165,11 +166,24 @@ class BlockRun:
         if response.value is not None:
             self.devices.mark("choice", trial.trial, response.end_ms)
         self.done, self._begun, self._response_ms = self.done + 1, False, response.end_ms
-        self.pages.until_saved()
+        self.pages.until_saved(then)
         return trial
 
-    def show_for(self, name: str, scene: Scene, seconds: float, then: Scene | None = None) -> float:
-        """Returns the onset, which is stored as an event such as `feedback`. `then` is drawn meanwhile."""
+    def show_for(
+        self,
+        name: str,
+        scene: Scene,
+        seconds: float,
+        then: Scene | None = None,
+        *,
+        preload: Callable[[], Scene] | None = None,
+        since_ms: float | None = None,
+    ) -> float:
+        """Shows the scene for the nearest whole number of frames, from its onset or from `since_ms`.
+
+        Returns the onset, which is stored as an event such as `feedback`. Meanwhile `then` is drawn out of
+        sight, and the shapes that `preload` gives are painted.
+        """
         straight_after = self._response_ms if self.state.screen.name == "trial" else None
         onset_ms = self._show(Screen(name), scene)
         self.recorder.event(onset_ms, name, trial=self._trial)
@@ -177,11 +191,16 @@ class BlockRun:
             self.devices.mark(name, self._trial, onset_ms)
         if name == "feedback" and straight_after is not None:
             self._worst_feedback_delay_ms = max(self._worst_feedback_delay_ms, onset_ms - straight_after)
+        window = self.pages.window
+        if preload:
+            window.preload(preload())
         if then is not None:
-            self.pages.window.prepare(then)
+            window.prepare(then)
+        left_ms = 1000 * seconds - (0 if since_ms is None else onset_ms - since_ms)
+        duration_ms = max(1, round(left_ms / window.frame_ms)) * window.frame_ms
         # A flip waits for the monitor's next refresh, so it must be asked for before the one that is meant.
-        onset_ms = self.pages.hold(onset_ms, 1000 * seconds - self.pages.window.frame_ms / 2)
-        self._due = onset_ms + 1000 * seconds, self.state.screen
+        onset_ms = self.pages.hold(onset_ms, duration_ms - window.frame_ms / 2)
+        self._due = onset_ms + duration_ms, self.state.screen
         return onset_ms
 
     def ask(self, question: Question, about: Trial | None = None, **values: object) -> Answers | None:

@@ -73,8 +73,11 @@ class Pages:
                 onset_ms = event.time_ms
         return onset_ms
 
-    def until_saved(self) -> None:
+    def until_saved(self, then: Scene | None = None) -> None:
+        """`then` is drawn out of sight while the disk works."""
         saved = self.state.recorder.saved()
+        if then is not None:
+            self.window.prepare(then)
         while not saved.is_set():
             self.listen()
 

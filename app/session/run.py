@@ -33,6 +33,7 @@ def run_session(store: Store, session: Session, window: "PsychoPyWindow") -> Non
         status_file(store, session.uid).unlink(missing_ok=True)  # left by a crash
         reached_ms = last_time_ms(store, session)
         clock = window.clock = Clock(0.0 if reached_ms is None else reached_ms + RESUME_GAP_MS)
+        window.photodiode = session.options.get("photodiode", False)
         geometry = geometry_for(recorder.record, session.station.geometry(window.screen_size, window.size))
         aois = {block.name: block.rules.aois(block, geometry) for block in session.blocks}
         state = SessionState(session, recorder, clock, geometry, window, polled_ms=clock.now())

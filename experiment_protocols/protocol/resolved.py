@@ -9,6 +9,7 @@ from pydantic import Field
 
 from experiment_protocols.protocol.blocks import AssignedBlock, Block
 from experiment_protocols.protocol.counterbalance import Cell, Level, Variable, crossed, williams_orders
+from experiment_protocols.protocol.exclusion import ExclusionRules
 from experiment_protocols.protocol.money import Payment
 from experiment_protocols.protocol.settings import Settings
 from experiment_protocols.protocol.task import TaskSettings, find_task
@@ -38,6 +39,7 @@ class Protocol(Settings):
     study: StudyDetails = StudyDetails()
     payment: Payment
     tracking: TrackingSettings
+    exclusion: ExclusionRules = ExclusionRules()
     texts: dict[str, str]
     factors: dict[str, tuple[str, ...]] = {}  # the whole design's levels
     condition: dict[str, str] = {}  # this protocol's level of each factor

@@ -25,7 +25,7 @@ from experiment_protocols.protocol.wording import LANGUAGES, shipped_texts, ship
 from experiment_protocols.studies import built_in_file
 
 MAX_BLOCKS = 30
-_GENERAL_KEYS = ("name", "language", "font", "study", "payment", "tracking")
+_GENERAL_KEYS = ("name", "language", "font", "study", "payment", "tracking", "exclusion")
 _FILE_KEYS = (*_GENERAL_KEYS, "tasks", "blocks", "counterbalance_blocks", "texts", "texts_file", "factors")
 
 

@@ -100,6 +100,7 @@ class ScriptedPlayer:
         simulation, settings = self._simulation, self._match.settings
         duration_ms = 1000 * settings.feedback_s
         if settings.feedback:
+            simulation.now_ms += 1000 * settings.feedback_delay_s
             self._trusted = trial.data["opponent_choice"] == "C"
             self._recorder.event(simulation.now_ms, "feedback", trial=trial.trial)
             simulation.look_at(layout.boxes["feedback"], simulation.now_ms + 0.15 * duration_ms)

@@ -17,7 +17,16 @@ from analysis.tables.definition import (
 )
 from analysis.tables.participants import KIND, STATUS, WORDING, settings_column
 from analysis.tables.session_data import BlockData, SessionData
-from analysis.tables.trials import EARLY_PRESSES, LAYOUT, ONSET, RT, SHOWN_AGAIN, TIMED_OUT, trial_values
+from analysis.tables.trials import (
+    EARLY_PRESSES,
+    FEEDBACK_DELAY,
+    LAYOUT,
+    ONSET,
+    RT,
+    SHOWN_AGAIN,
+    TIMED_OUT,
+    trial_values,
+)
 from experiment_protocols.protocol.forms import Item
 from experiment_protocols.tasks.dilemma.games import GAME_CLASSES
 from experiment_protocols.tasks.dilemma.match import Round
@@ -82,9 +91,11 @@ _COLUMNS = (
         "default_choice", "text", "The move that counted for the participant after a timeout", labels=MOVES
     ),
     EARLY_PRESSES,
+    FEEDBACK_DELAY,
     Column("supergame", "integer", "The supergame, from 1 in each block"),
     Column("period", "integer", "The round's place in its supergame, from 1"),
     Column("partner", "text", "The code of the person who was played; empty against a program"),
+    Column("group", "text", "The group of people who played each other; empty against a program"),
     Column("cooperation_row", "integer", "The row of the participant's C: 1 is the top one"),
     Column("cooperation_column", "integer", "The column of the other player's C: 1 is the left one"),
     Column("own_side", "text", "The side of each cell with the participant's own payoff: left or right"),
@@ -147,6 +158,7 @@ def _round_values(data: BlockData) -> Values:
         "default_choice": [trial.data["choice"] if trial.timed_out else None for trial in trials],
         "choice_ms": data.trials["end_ms"],
         "partner": [None] * len(trials),
+        "group": [None] * len(trials),
         "cooperation_row": [places[each.layout].cooperation_row for each in plan],
         "cooperation_column": [places[each.layout].cooperation_column for each in plan],
         "own_side": ["right" if places[each.layout].own_on_right else "left" for each in plan],

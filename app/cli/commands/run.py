@@ -22,6 +22,11 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--skip-intro", action="store_true", help="with --pilot: go straight to the first task"
     )
+    parser.add_argument(
+        "--photodiode",
+        action="store_true",
+        help="a corner patch that changes with every screen, for a sensor",
+    )
     add_db(parser)
 
     again = add_command(commands, "resume", resume, "Continue an interrupted session where it stopped")
@@ -47,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     with open_store(args.db, create=True) as store:
         refuse_taken_code(store, args.participant)
         station = confirmed_station(store)
-        options = {"windowed": args.windowed, "skip_intro": args.skip_intro}
+        options = {"windowed": args.windowed, "skip_intro": args.skip_intro, "photodiode": args.photodiode}
         form = StartForm.for_station(station or Station(), args.pilot, options)
         if not (station or args.pilot):
             form.values["tracker"] = ""  # going without one is a choice that someone must make

@@ -56,7 +56,11 @@ def enrol_person() -> Reply:
         "pilot" if pilot else "participant",
         station or Station(),
         code=form.get("code", "").strip() or None,
-        options={"windowed": "windowed" in form, "skip_intro": pilot and "skip_intro" in form}
+        options={
+            "windowed": "windowed" in form,
+            "photodiode": "photodiode" in form,
+            "skip_intro": pilot and "skip_intro" in form,
+        }
         | protocol_option(form["protocol"]),
     )
     if form.get("then") != "start":

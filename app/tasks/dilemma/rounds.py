@@ -1,7 +1,6 @@
 """Playing a block's rounds with a person."""
 
 from app.screens.question_page import Question
-from app.screens.scene import Scene
 from app.session.block_run import BlockRun, Response
 from app.tasks.dilemma.table import move_name
 from app.tasks.dilemma.view import DilemmaView
@@ -24,6 +23,8 @@ class Rounds:
         run, match = self._run, self._match
         if match.played and unanswered(self._run.record, self._settings):
             self._after_choice(run.record.trials[-1])
+        if not match.finished:
+            run.pages.window.preload(self._view.possible_feedback())
         while not match.finished:
             self._before_round()
             self._after_choice(self._choice())
@@ -76,6 +77,7 @@ class Rounds:
             layout=planned.layout,
             paid_points=played.points * planned.paid,
             looks=hovers.looks(response),
+            then=None if settings.questions else self._view.feedback(place, not settings.feedback_delay_s),
         )
 
     def _after_choice(self, trial: Trial) -> None:
@@ -87,20 +89,25 @@ class Rounds:
         }
         for item in unanswered(run.record, settings) if settings.questions else ():
             run.ask(Question(item, figure=self._view.figure(place, run.pages.window.size)), trial, **names)
-        upcoming: Scene | None = None
-        if not (self._match.finished or settings.fixation_s):
-            upcoming = self._view.trial(place + 1)
-        then = None if settings.blank_s else upcoming
-        if settings.feedback:
-            seconds = max(settings.feedback_s, TOO_SLOW_S * trial.timed_out)
-            run.show_for("feedback", self._view.feedback(place), seconds, then)
-        else:
-            run.show_for(
-                "confirmation",
-                self._view.feedback(place),
-                TOO_SLOW_S if trial.timed_out else CONFIRMATION_S,
-                then,
-            )
+        self._feedback(trial, place)
+
+    def _feedback(self, trial: Trial, place: int) -> None:
+        run, settings, view, last = self._run, self._settings, self._view, self._match.finished
+        upcoming = None if last or settings.fixation_s else view.trial(place + 1)
+        if settings.feedback and settings.feedback_delay_s:
+            since_ms = run.state.clock.now() if settings.questions else trial.end_ms
+            scenes = view.confirmation(place), view.feedback(place)
+            run.show_for("confirmation", scenes[0], settings.feedback_delay_s, scenes[1], since_ms=since_ms)
+        name, seconds = (
+            ("feedback", settings.feedback_s) if settings.feedback else ("confirmation", CONFIRMATION_S)
+        )
+        run.show_for(
+            name,
+            view.feedback(place),
+            max(seconds, TOO_SLOW_S * trial.timed_out),
+            None if settings.blank_s else upcoming,
+            preload=None if last else view.possible_feedback,
+        )
         if settings.blank_s:
             run.show_for("blank", [], settings.blank_s, upcoming)
 

@@ -1,6 +1,7 @@
 """A round's screens, for the task and for its replay."""
 
 from collections.abc import Container
+from itertools import product
 
 from app.screens.prose import Figure
 from app.screens.scene import ACCENT, ALERT, BLUE, FAINT, INK, LINE, ORANGE, Label, Panel, Shape, Size
@@ -9,7 +10,7 @@ from experiment_protocols.equipment.geometry import Box, Geometry
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, TableLayout, layouts_of, payoff_in
 from experiment_protocols.tasks.dilemma.match import Match, label_of
-from experiment_protocols.tasks.dilemma.payoffs import MOVE_LETTERS
+from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, MOVE_LETTERS
 
 HISTORY_ROWS = 10
 
@@ -35,11 +36,24 @@ class DilemmaView:
             self._label(layout.boxes["feedback"], self._block.text(prompt), FAINT),
         ]
 
-    def feedback(self, place: int) -> list[Shape]:
-        """With feedback hidden, it confirms only the participant's own choice."""
+    def confirmation(self, place: int) -> list[Shape]:
+        """The participant's own choice, and nothing of the outcome."""
+        return self.feedback(place, outcome=False)
+
+    def possible_feedback(self) -> list[Shape]:
+        """The shapes of all that may follow the coming round's choice, to be painted beforehand."""
+        match, place, shapes = self._match, len(self._match.played), []
+        for move, reply in product((COOPERATE, DEFECT), repeat=2):
+            match.settle(label_of(move, match.orientation.cooperation_row), move, reply)
+            shapes += self.feedback(place) + self.confirmation(place) * bool(match.settings.feedback_delay_s)
+            match.played.pop()
+        return shapes
+
+    def feedback(self, place: int, outcome: bool = True) -> list[Shape]:
+        """With feedback hidden, it is the confirmation."""
         played, layout, text = self._match.played[place], self.layout(place), self._block.text
         (row, column), (move, other_move) = self.labels(place), self.move_names(place)
-        if row and column and self._match.settings.feedback:
+        if row and column and outcome and self._match.settings.feedback:
             own, colour = ("feedback_you", BLUE) if played.label else ("feedback_default", ALERT)
             lines = [
                 (text(own, move=move, points=number_text(played.points)), colour),
@@ -62,7 +76,7 @@ class DilemmaView:
         ]
         return [
             *table_shapes(self._block, layout, numbers, row, column),
-            *self._panels(place, place + 1),
+            *self._panels(place, place + outcome),
             *labels,
         ]
 

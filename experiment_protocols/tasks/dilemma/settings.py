@@ -56,6 +56,7 @@ class DilemmaSettings(TaskSettings):
     on_timeout: Literal["no-points", "random", "cooperate", "defect", "repeat"] = "no-points"
     questions: tuple[Item, ...] = Field(default=(), max_length=5)
     feedback: bool = True
+    feedback_delay_s: float = Field(default=0, ge=0, le=30)
     show_points: bool = True
     show_money: bool = True
     break_every: int = Field(default=0, ge=0)
