@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, looks_of, measure_looks, measure_sequences
+from analysis.gaze.fixations import detect_fixations
 from analysis.gaze.tracking import Floats, tracked_spans
 from experiment_protocols.equipment.geometry import Box
 from participants_db.records import BlockRecord, GameRecord, Gaze, Record, read_games, read_gaze, read_record
@@ -58,6 +59,11 @@ class SessionData:
     def gaze(self) -> Gaze | None:
         return read_gaze(self._store, self.session)
 
+    @property
+    def refresh_hz(self) -> float | None:
+        """As measured at the session's latest start. None if no flip waited for the display."""
+        return next((event.data["refresh_hz"] for event in self.record.named("display")[::-1]), None)
+
     def forget_gaze(self) -> None:
         """The samples are the one large part."""
         self.__dict__.pop("gaze", None)
@@ -66,8 +72,6 @@ class SessionData:
     def tracked(self) -> Tracked | None:
         if self.gaze is None or self.session.geometry is None:
             return None
-        from analysis.gaze.fixations import detect_fixations  # numba is slow to import
-
         source, samples = self.gaze
         time, x, y = (np.ascontiguousarray(samples[name]) for name in ("time_ms", "x_px", "y_px"))
         return Tracked(source, detect_fixations(time, x, y, self.session.geometry), tracked_spans(time, x, y))

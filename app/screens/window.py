@@ -12,7 +12,7 @@ class Window(ABC):
     size: Size
     keyboard_only = False  # its pauses are answered by key, because the hands are on the keyboard
     photodiode = False  # whether each change of screen flips a patch between black and white
-    frame_ms = 1000 / 60
+    refresh_hz: float | None = None  # as measured; None where a flip does not wait for the display
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
@@ -20,6 +20,10 @@ class Window(ABC):
         self.pointer: tuple[int, int] | None = None
         self.focused = True
         self._inputs: deque[Input] = deque()
+
+    @property
+    def frame_ms(self) -> float:
+        return 1000 / (self.refresh_hz or 60)
 
     @abstractmethod
     def show(self, scene: Scene) -> float:

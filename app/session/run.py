@@ -38,6 +38,7 @@ def run_session(store: Store, session: Session, window: "PsychoPyWindow") -> Non
         aois = {block.name: block.rules.aois(block, geometry) for block in session.blocks}
         state = SessionState(session, recorder, clock, geometry, window, polled_ms=clock.now())
         recorder.started(clock.now())
+        state.log("display", refresh_hz=window.refresh_hz)
         if geometry != session.geometry:
             recorder.screen(geometry, aois)
             if session.geometry:

@@ -53,8 +53,9 @@ def play(store, code, until_trial=None, label=1, answer="Инженер", sample
             now += 1000
         if until_trial is None:
             _play_games(recorder, session, now)
-            recorder.block = "questionnaire"
-            recorder.answers(now, {"occupation": answer})
+            for block in session.blocks_of("questionnaire"):
+                recorder.block = block.name
+                recorder.answers(now, {"occupation": answer})
             recorder.end_as("finished")
     return find_session(store, code)
 

@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from experiment_protocols.equipment.gaze import Samples
 
 SLOW_FILE_MB = 20
-READER_LIBRARIES_MB, COMPILER_MB = 400, 300  # of address space, which is what `ulimit -v` limits
-COMPILED_FROM_SAMPLES, DETECTOR_BYTES_A_SAMPLE = 100_000, 40
+READER_LIBRARIES_MB = 400  # of address space, which is what `ulimit -v` limits
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 20, 10_000
 TIME_UNITS = ("s", "ms", "us", "ns")
 POSITION_UNITS = ("px", "fraction", "norm", "height", "cm", "mm", "deg", "angle")
@@ -177,8 +176,6 @@ def _fixations(args: argparse.Namespace) -> None:
                 f"{args.file} has {rate_hz:,.1f} samples a second, but fixations need {LOWEST_RATE_HZ} to "
                 f"{HIGHEST_RATE_HZ:,}. Check that its time is in milliseconds."
             )
-    if len(time) >= COMPILED_FROM_SAMPLES:
-        _require_memory(COMPILER_MB * 2**20 + DETECTOR_BYTES_A_SAMPLE * len(time))
     fixations = detect_fixations(time, x, y, geometry)
     write_fixation_table(out, fixations)
     print(f"Wrote {len(fixations):,} fixations, found in {len(time):,} samples, to {out}.")

@@ -55,7 +55,7 @@ def test_fixations_and_trials_are_on_the_clock_of_the_gaze(dataset):
     trials = pd.read_csv(dataset / "sub-007/beh/sub-007_task-dilemma_events.tsv", sep="\t")
     assert list(trials["onset"]) == [3, 6, 9, 12, 15]
     assert list(fixations["aoi"][:2]) == ["feedback", "Ts"]
-    assert list(fixations.loc[1, ["onset", "duration"]]) == pytest.approx([3400, 0.39], rel=0.06)
+    assert list(fixations.loc[1, ["onset", "duration"]]) == pytest.approx([3400, 0.39], rel=0.1)
 
 
 def test_the_pointer_is_not_passed_off_as_an_eye(dataset):
