@@ -44,8 +44,8 @@ def set_up(extras: list[str], system_packages: list[str]) -> None:
         # Redirected output on Windows is in a code page, which may lack a letter of a path.
         sys.stdout.reconfigure(errors="backslashreplace")
     _install_playlab([extra for extra in extras if extra != "tobii"], system_packages)
-    if "tobii" in extras and TOBII_SDK not in _finished_steps():
-        _install_tobii_sdk()
+    if "tobii" in extras and not install_tobii_sdk():
+        sys.exit("Tobii's SDK needs Python 3.10, which could not be fetched. Install it, then try again.")
     for folder in _lab_packages():
         if not _install_editable(folder):
             print(
@@ -53,6 +53,20 @@ def set_up(extras: list[str], system_packages: list[str]) -> None:
                 f'Fix it, or run this script with --uninstall "{folder}".',
                 flush=True,
             )
+
+
+def install_tobii_sdk() -> bool:
+    """It is built for Python 3.10 only, so it gets an environment of its own. False without that Python."""
+    if TOBII_SDK in _finished_steps():
+        return True
+    environment = ENVIRONMENT / "tobii"
+    print(f"Installing Tobii's SDK, with Python 3.10, in {environment}.", flush=True)
+    new = [_uv(), "venv", "--quiet", "--clear", "--no-project", "--python", _python_310(), str(environment)]
+    if not shutil.which(program("python", environment)) and subprocess.call(new, cwd=CHECKOUT):
+        return False
+    _run(_uv(), "pip", "install", "--quiet", "--python", str(environment), TOBII_SDK)
+    _save_steps(_finished_steps() | {TOBII_SDK})
+    return True
 
 
 def install_lab_package(folder: Path) -> None:
@@ -128,14 +142,10 @@ def _install_playlab(extras: list[str], system_packages: list[str]) -> None:
     _save_steps(done | wanted)
 
 
-def _install_tobii_sdk() -> None:
-    """It is built for Python 3.10 only, so it gets an environment of its own inside Playlab's."""
-    environment = ENVIRONMENT / "tobii"
-    print(f"Installing Tobii's SDK, with Python 3.10, in {environment}.", flush=True)
-    if not shutil.which(program("python", environment)):
-        _run(_uv(), "venv", "--quiet", "--clear", "--no-project", "--python", "3.10", str(environment))
-    _run(_uv(), "pip", "install", "--quiet", "--python", str(environment), TOBII_SDK)
-    _save_steps(_finished_steps() | {TOBII_SDK})
+def _python_310() -> str:
+    """uv finds or fetches one, but it does not see those that pyenv has not selected."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    return str(max(pyenv.glob("versions/3.10.*/bin/python3.10"), default="3.10"))
 
 
 def _install_editable(folder: Path) -> bool:

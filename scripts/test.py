@@ -2,10 +2,12 @@
 
 import sys
 
-from environment import CHECKOUT, WINDOW_LIBRARIES, hand_over, program, set_up
+from environment import CHECKOUT, WINDOW_LIBRARIES, hand_over, install_tobii_sdk, program, set_up
 
 set_up(
-    ["lsl", "eyelink", "tobii", "postgres", "cluster", "agents", "test"],
+    ["lsl", "eyelink", "postgres", "cluster", "agents", "test"],
     [*WINDOW_LIBRARIES, "xvfb", "xdotool", "x11-xkb-utils"],
 )
+if not install_tobii_sdk():
+    print("There is no Python 3.10 here, so the test of Tobii's SDK will be skipped.")
 hand_over(program("python"), "-m", "pytest", "-q", "-n", "2", *sys.argv[1:], folder=CHECKOUT)

@@ -59,14 +59,25 @@ def test_an_environment_is_made_once_and_again_only_if_its_python_is_gone(tmp_pa
     assert [command[0] for command in script.commands[3:]] == ["venv", "pip", "pip"]
 
 
-def test_the_tobii_sdk_gets_a_python_of_its_own_once(tmp_path):
+def test_the_tobii_sdk_gets_a_python_of_its_own_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYENV_ROOT", str(tmp_path / "none"))
     script = copy_of_the_script(tmp_path)
     for extras in ["lsl", "tobii"], ["lsl"], ["tobii"]:
         script.set_up(extras, [])
     _, playlab, environment, sdk = script.commands
     assert playlab[-1] == ".[lsl]"
-    assert environment[-2:] == ("3.10", str(tmp_path / ".venv" / "tobii"))
+    assert environment[-2:] == ["3.10", str(tmp_path / ".venv" / "tobii")]
     assert sdk[-2:] == (environment[-1], "tobii-research==2.1.0")
+
+
+def test_without_python_310_only_who_asked_for_tobii_is_stopped(tmp_path):
+    script = copy_of_the_script(tmp_path)
+    script.set_up([], [])
+    script.subprocess.call = lambda command, cwd: 2
+    assert not script.install_tobii_sdk()
+    script.set_up([], [])
+    with pytest.raises(SystemExit, match=r"needs Python 3\.10"):
+        script.set_up(["tobii"], [])
 
 
 def test_a_path_outside_the_code_page_is_printed(tmp_path, monkeypatch):
