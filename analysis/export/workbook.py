@@ -81,7 +81,7 @@ class Workbook:
             raise
         except BaseException as error:  # on a full disk the library panics, and a panic is no Exception
             raise PlaylabError(
-                f"{self.path.name} could not be written: {error}. Check the space there and in {gettempdir()}."
+                f"{self.path.name} could not be written: {error}. Free space there or in {gettempdir()}."
             ) from error
 
     def _free_name(self, table: str) -> str:
