@@ -1,10 +1,11 @@
 """The Pygame window: it stamps keys as they arrive, and spends as little time as it can on drawing.
 
-Pygame's events carry no time, and nothing is stamped during a flip. So the window never waits for the
-monitor's refresh, and sends it only the pixels that changed.
+Pygame's events carry no time, and nothing is stamped during a flip. So a game flips only just before the
+refresh (see `FramePacer`), and sends only the pixels that changed.
 """
 
 import os
+import sys
 import time
 from collections.abc import Sequence
 from typing import Self
@@ -17,6 +18,7 @@ from app.screens.display import POLL_S, TITLE, WINDOWED_SHARE
 from app.screens.inputs import EXPERIMENTER_KEY, Click, Key
 from app.screens.keyboard import key_name
 from app.screens.painting import paint
+from app.screens.refresh import measure_refresh_hz
 from app.screens.scene import BACKGROUND, Scene
 from app.screens.window import Window
 from experiment_protocols.errors import PlaylabError
@@ -29,10 +31,11 @@ class GameWindow(Window):
 
     keyboard_only = True
 
-    def __init__(self, clock: Clock, screen: int, windowed: bool) -> None:
+    def __init__(self, clock: Clock, screen: int, windowed: bool, vsync: bool) -> None:
+        """`vsync` says that the display can be waited for."""
         super().__init__(clock)
         self.held: set[str] = set()
-        self._screen, self._windowed = screen, windowed
+        self._screen, self._windowed, self._vsync = screen, windowed, vsync
 
     def __enter__(self) -> Self:
         os.environ["SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS"] = "0"
@@ -52,7 +55,7 @@ class GameWindow(Window):
 
     def show(self, scene: Scene) -> float:
         self.scene = scene
-        self.surface.blit(surface_of(paint(scene, self.size)), (0, 0))
+        self.surface.blit(surface_of(paint([*scene, *self.next_patch()], self.size)), (0, 0))
         pygame.display.flip()
         return self.clock.now()
 
@@ -60,13 +63,16 @@ class GameWindow(Window):
         pygame.mouse.set_visible(False)
 
     def update(self, areas: Sequence[pygame.Rect]) -> None:
-        pygame.display.update(areas)
+        """A flip of these areas. With none it still waits for the refresh."""
+        pygame.display.update(areas or [pygame.Rect(0, 0, 1, 1)])
 
     def _open(self) -> None:
         pygame.display.init()  # pygame.init() would start the sound too, and print its errors
-        if pygame.display.get_driver() == "x11":
-            # A flip through OpenGL can block for a frame. SDL has no other way to flip on macOS.
-            os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
+        # SDL can wait for the refresh only through the graphics card, and on macOS has no other way to flip.
+        os.environ["SDL_RENDER_VSYNC"] = str(int(self._vsync))
+        os.environ.setdefault(
+            "SDL_FRAMEBUFFER_ACCELERATION", str(int(self._vsync or sys.platform == "darwin"))
+        )
         screens = pygame.display.get_desktop_sizes()
         if self._screen >= len(screens):
             raise pygame.error(f"there is no screen {self._screen}")
@@ -77,6 +83,7 @@ class GameWindow(Window):
         self.surface = pygame.display.set_mode(size, flags, display=self._screen)
         self.size = self.surface.get_size()
         self.surface.fill(BACKGROUND)
+        self.refresh_hz = measure_refresh_hz(lambda: self.update([]))
         pygame.display.flip()
         pygame.mouse.set_visible(False)
         pygame.key.stop_text_input()  # or an input method may swallow keys, or offer accents for a held one

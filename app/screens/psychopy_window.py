@@ -1,5 +1,6 @@
 """The PsychoPy window: it shows scenes, and stamps input as it arrives."""
 
+import ctypes
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from app.clock import Clock
 from app.screens.display import POLL_S, TITLE
 from app.screens.inputs import EXPERIMENTER_KEY, Click, Drag, Key, Typed, Uncovered
 from app.screens.monitors import monitor_at, window_size
+from app.screens.refresh import measure_refresh_hz
 from app.screens.scene import BACKGROUND, Scene, Size
 from app.screens.stimuli import Stimuli
 from app.screens.window import Window
@@ -23,6 +25,14 @@ from experiment_protocols.errors import PlaylabError
 _MOVE_S = 3
 _STAY_AWAKE_S = 20
 _KEY_NAMES = {key.ENTER: "RETURN", key.NUM_ENTER: "KP_ENTER"}
+if (
+    sys.platform == "linux"
+):  # under a layout with no Latin letters, a key is named by its place, as on Windows
+    _KEY_NAMES |= {
+        key.user_key(keycode): letter
+        for first, row in ((24, "QWERTYUIOP"), (38, "ASDFGHJKL"), (52, "ZXCVBNM"))
+        for keycode, letter in enumerate(row, first)
+    }
 
 
 class PsychoPyWindow(Window):
@@ -35,6 +45,7 @@ class PsychoPyWindow(Window):
         self._uncovered = self._pointer_hidden = False
         self._awake_until = 0.0
         self.open()
+        self.refresh_hz = measure_refresh_hz(self._flip)
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +59,7 @@ class PsychoPyWindow(Window):
             self.close()
             self.screen, self.windowed = screen, windowed
             self.open()
+            self.refresh_hz = measure_refresh_hz(self._flip)
 
     def open(self) -> None:
         self.psychopy_number, screen = monitor_at(self.screen)
@@ -71,6 +83,8 @@ class PsychoPyWindow(Window):
             self._compose_dead_keys()
             if not self.windowed:
                 self._settle_on(screen)
+        if sys.platform == "win32" and self.windowed:
+            handle._interval = False  # or pyglet waits for the compositor before the swap. See _flip
         self.size = int(self._window.frameBufferSize[0]), int(self._window.frameBufferSize[1])
         # A Retina screen reports the pointer in points and draws in pixels.
         self._scale = self.size[0] / handle.width
@@ -104,7 +118,9 @@ class PsychoPyWindow(Window):
         if scene != self._prepared:
             self.prepare(scene)
         self.scene, self._prepared, self._uncovered = scene, None, False
-        self._window.flip()
+        for patch in self.next_patch():
+            self._stimuli.get(patch).draw()
+        self._flip()
         return self.clock.now()
 
     def hide_pointer(self) -> None:
@@ -125,13 +141,17 @@ class PsychoPyWindow(Window):
         super().move_pointer(x, y)
         self._handle.set_mouse_position(round(x / self._scale), round((self.size[1] - y) / self._scale))
 
+    def _flip(self) -> None:
+        self._window.flip()
+        if sys.platform == "win32" and self.windowed:
+            ctypes.windll.dwmapi.DwmFlush()  # the compositor shows the swapped picture at its next pass
+
     def _read_input(self, wait: bool) -> None:
         if wait:
             time.sleep(POLL_S)
         self._handle.dispatch_events()
-        if (
-            self._uncovered
-        ):  # before any input that came with it, which may have been aimed at the other window
+        # It comes before any input that came with it, which may have been aimed at the other window.
+        if self._uncovered:
             self._inputs.appendleft(Uncovered(self.show(self.scene)))
         if (now := time.monotonic()) > self._awake_until:  # PsychoPy sees to this only when it flips
             platform_specific.sendStayAwake()
@@ -141,11 +161,23 @@ class PsychoPyWindow(Window):
         """X composes an accent only for the window that its input context names, and pyglet's keys come to a
         child of that one.
         """
+        from pyglet.libs.x11 import xlib
+
         handle, look_up = self._handle, self._handle._event_text_symbol
 
         def in_own_window(event: Any) -> Any:
             event.xany.window = handle._window
-            return look_up(event)
+            text, symbol = look_up(event)
+            # X puts the composed letter back in the queue, where later keys would overtake it.
+            composed = xlib.XEvent()
+            if xlib.XCheckTypedWindowEvent(
+                handle._x_display, handle._window, xlib.KeyPress, ctypes.byref(composed)
+            ):
+                if composed.xkey.keycode:
+                    xlib.XPutBackEvent(handle._x_display, ctypes.byref(composed))
+                else:
+                    text, _ = look_up(composed)
+            return text, symbol
 
         handle._event_text_symbol = in_own_window
 
@@ -206,7 +238,7 @@ class PsychoPyWindow(Window):
         time_ms, name = self.clock.now(), _KEY_NAMES.get(symbol) or key.symbol_string(symbol).lstrip("_")
         if symbol == key.TAB and modifiers & key.MOD_SHIFT:
             name = "BACK_TAB"
-        elif symbol == key.E and modifiers & key.MOD_CTRL:
+        elif name == "E" and modifiers & key.MOD_CTRL:
             name = EXPERIMENTER_KEY
         if symbol != key.BACKSPACE:  # see on_text_motion
             self._inputs.append(Key(time_ms, name))

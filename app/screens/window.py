@@ -5,7 +5,8 @@ from collections import deque
 
 from app.clock import Clock
 from app.screens.inputs import Input, pressed
-from app.screens.scene import Scene, Size
+from app.screens.scene import Panel, Scene, Size, unit_of
+from experiment_protocols.equipment.geometry import Box
 
 
 class Window(ABC):
@@ -20,6 +21,7 @@ class Window(ABC):
         self.pointer: tuple[int, int] | None = None
         self.focused = True
         self._inputs: deque[Input] = deque()
+        self._patch_is_white = False
 
     @property
     def frame_ms(self) -> float:
@@ -44,6 +46,13 @@ class Window(ABC):
 
     def move_pointer(self, x: float, y: float) -> None:
         self.pointer = round(x), round(y)
+
+    def next_patch(self) -> list[Panel]:
+        """The photodiode's patch in the bottom right corner, in the colour that it did not have last."""
+        self._patch_is_white = not self._patch_is_white
+        side, (width, height) = 3 * unit_of(self.size) // 2, self.size
+        box = Box(width - side, height - side, side, side)
+        return [Panel(box, "#ffffff" if self._patch_is_white else "#000000", None)] * self.photodiode
 
     def poll(self) -> Input | None:
         """The next input, or None after a very short wait."""

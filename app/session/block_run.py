@@ -228,7 +228,8 @@ class BlockRun:
 
         own: Any = self.state.window
         # Each window opens before the other closes: the desktop may show codes, and the protocol's name.
-        with GameWindow(self.state.clock, own.screen, own.windowed) as window:
+        with GameWindow(self.state.clock, own.screen, own.windowed, vsync=bool(own.refresh_hz)) as window:
+            window.photodiode = own.photodiode
             own.close()
             self.state.window = window
             yield window

@@ -1,4 +1,4 @@
-"""Click stamps and onsets in the real full-screen dilemma, beside a PsychoPy loop that reads once a frame."""
+"""Click stamps and onsets in the real full-screen dilemma, beside PsychoPy's own, read once a frame."""
 
 import json
 import random
@@ -16,13 +16,13 @@ import psutil
 from experiment_protocols.tasks.dilemma.payoffs import generate_games
 from participants_db.records import read_gaze
 from participants_db.store import open_store
-from tests.benchmarks.bench_keys import jitter, slow_store
+from tests.benchmarks.bench_keys import errors_ms, slow_store, spread
 from tests.support.console import watching
 from tests.support.display import wait_for, x_display
 from tests.support.lab_session import LabSession
 from tests.support.pointer import Pointer
 
-CLICKS, BASELINE_CLICKS, TRACKER_HZ = 1000, 200, 2000
+CLICKS, BASELINE_CLICKS, TRACKER_HZ = 400, 200, 2000
 ONCE_A_FRAME = """
 import json, sys, time
 from psychopy import logging, visual
@@ -47,7 +47,7 @@ def once_a_frame(display, pointer):
             for _ in range(BASELINE_CLICKS):
                 time.sleep(random.uniform(0.02, 0.05))
                 sent_ms.append(pointer.click())
-            return jitter(json.loads(loop.communicate(timeout=20)[0].splitlines()[0]), np.array(sent_ms))
+            return errors_ms(json.loads(loop.communicate(timeout=20)[0].splitlines()[0]), np.array(sent_ms))
         finally:
             loop.kill()
 
@@ -71,7 +71,7 @@ def reach_first_trial(lab, pointer):
     def follow_dots(record):
         for target in record.named("gaze_target")[-1:]:
             pointer.move(target.data["x_px"], target.data["y_px"])
-        return record.named("trial_onset") and record.aois
+        return record.named("trial_onset") and record.aois["dilemma"][1]
 
     return lab.until(follow_dots, "the first trial")
 
@@ -82,14 +82,14 @@ def click_through(pointer, aois, count):
     for _ in range(count):
         button = aois[random.choice(["move_1", "move_2"])]
         pointer.move(*button.centre)
-        time.sleep(random.uniform(0.02, 0.04))
+        time.sleep(random.uniform(0.22, 0.24))
         sent_ms.append(pointer.click(random.uniform(2, 2.9)))
         wait_for(lambda box=button: pointer.sees_chosen(box), f"feedback {len(sent_ms)}", 10, 0.005)
         pointer.await_next_trial(button)
     return sent_ms
 
 
-def in_the_dilemma(display, pointer, baseline_ms, stressed):
+def in_the_dilemma(display, pointer, baseline, hz, stressed):
     games = [list(game) for game in generate_games((0.1, 0.3, 0.5, 0.7, 0.9), 20, 1)] * (CLICKS // 100)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         db, protocol = Path(folder, "lab.db"), Path(folder, "own.toml")
@@ -108,7 +108,7 @@ def in_the_dilemma(display, pointer, baseline_ms, stressed):
             "--tracker",
             tracker,
         )
-        lab = stack.enter_context(LabSession(display, db, "X").start("run", *words))
+        lab = stack.enter_context(LabSession(display, db, "X", hz).start("run", *words))
         aois = reach_first_trial(lab, pointer)
         replies = stack.enter_context(watching(db, "X")) if stressed else []
         memory = psutil.Process(lab.process.pid).memory_info
@@ -121,15 +121,25 @@ def in_the_dilemma(display, pointer, baseline_ms, stressed):
         timing, record = lab.next_event("timing").data, lab.record()
         with open_store(db) as store:
             gaze = read_gaze(store, record.session)
-    ours_ms = jitter([trial.timing.choice_ms for trial in record.trials], np.array(sent_ms))
-    where = f", {TRACKER_HZ:,} Hz tracker, console, slow store" if stressed else ""
-    ratio = f"{ours_ms:.3f} ms, 1/{baseline_ms / ours_ms:.0f} of once a frame ({baseline_ms:.2f} ms)"
+    errors = errors_ms([trial.end_ms for trial in record.trials], np.array(sent_ms))
+    where = f", {hz} Hz" + (
+        f" with a {TRACKER_HZ:,} Hz tracker, the console and a slow store" if stressed else ""
+    )
+    shown = zip(record.named("feedback"), record.trials, strict=True)
+    delays = "{:.0f} / {:.0f} / {:.0f} ms".format(
+        *np.percentile([event.time_ms - trial.end_ms for event, trial in shown], [50, 99, 100])
+    )
     missed = f"{timing['missed_frames']} of {timing['frames']:,}; latest {timing['worst_onset_delay_ms']} ms"
     rows = [
-        (f"Click stamp jitter{where}", ratio, "at most 1/25"),
+        (
+            f"Click stamp error (median / 99th percentile / most){where}",
+            f"{spread(errors)}; PsychoPy {spread(baseline)}",
+            "under 2 ms",
+        ),
+        (f"From a click to its feedback{where}", delays, "a commit and a frame"),
         (f"Clicks of 2-3 ms lost{where}", f"{CLICKS - len(record.trials)} of {CLICKS:,}", "0"),
         (f"Trials shown over a frame late{where}", missed, "under 0.1%"),
-        (f"Memory after 100 and 1,000 trials{where}", f"{early_mb:.0f} and {late_mb:.0f} MB", "flat"),
+        (f"Memory after 100 and {CLICKS} trials{where}", f"{early_mb:.0f} and {late_mb:.0f} MB", "flat"),
     ]
     if stressed:
         assert any(reply.get("mirror") for reply in replies)
@@ -140,11 +150,11 @@ def in_the_dilemma(display, pointer, baseline_ms, stressed):
 
 def measure():
     random.seed(0)
-    with x_display((1920, 1080)) as display:
+    with x_display((1024, 768)) as display:
         pointer = Pointer(display.name)
-        baseline_ms = once_a_frame(display, pointer)
+        baseline = once_a_frame(display, pointer)
         return [
             row
-            for stressed in (False, True)
-            for row in in_the_dilemma(display, pointer, baseline_ms, stressed)
+            for hz, stressed in ((60, False), (144, False), (60, True))
+            for row in in_the_dilemma(display, pointer, baseline, hz, stressed)
         ]

@@ -1,6 +1,7 @@
-"""Key stamps and frames in the real full-screen game, beside a loop that reads its keys once a frame.
+"""Key stamps and frames in the real full-screen game, beside PsychoPy's Psychtoolbox keyboard.
 
-Xvfb has no vsync, and no screen or keyboard latency: these figures are the software's share alone.
+Both run on a simulated display whose flip blocks until the next refresh. Xvfb has no screen or keyboard
+latency, so these figures are the software's share alone. Psychtoolbox needs root.
 """
 
 import json
@@ -14,53 +15,57 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from tests.support.console import watching
 from tests.support.display import x_display
 from tests.support.platformer_session import Keyboard, first_game
 
-TAPS, BASELINE_TAPS = 1000, 300
-ONCE_A_FRAME = """
-import json, os, sys, time
-os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1", SDL_FRAMEBUFFER_ACCELERATION="0")
-import pygame
-pygame.display.init()
-pygame.display.set_mode((0, 0), pygame.FULLSCREEN)
-clock, stamps = pygame.time.Clock(), []
+TAPS, RATES = 500, (60, 144)
+PSYCHTOOLBOX = """
+import json, sys
+from tests.support.vsync import simulate_display
+simulate_display(float(sys.argv[1]))
+from psychopy import logging, visual
+from psychopy.hardware import keyboard
+logging.console.setLevel(logging.ERROR)
+window, keys, stamps = visual.Window(fullscr=True, checkTiming=False), keyboard.Keyboard(backend="ptb"), []
 print("ready", flush=True)
-while len(stamps) < int(sys.argv[1]):
-    stamps += [time.perf_counter() * 1000 for _ in pygame.event.get((pygame.KEYDOWN, pygame.KEYUP))]
-    pygame.display.flip()
-    clock.tick(60)
-print(json.dumps(stamps))
+while not stamps or stamps[-1][0] != "escape":
+    stamps += [(key.name, key.tDown * 1000) for key in keys.getKeys(waitRelease=False)]
+    window.flip()
+print(json.dumps([time for _, time in stamps[:-1]]))
 """
 
 
-def tap_away(keyboard, count):
-    """Returns when each event was sent. The taps move the player, so that frames have work to do."""
+def tap_away(keyboard, hold_ms):
+    """Returns when each press was sent. The taps move the player, so that frames have work to do."""
     rng, sent_ms = np.random.default_rng(0), []
-    for key in np.resize(["A", "D", "SPACE"], count):
-        sent_ms += keyboard.tap(key, rng.uniform(2, 2.9))
-        time.sleep(rng.uniform(0.005, 0.035))
+    for key in np.resize(["A", "D", "SPACE"], TAPS):
+        sent_ms.append(keyboard.tap(key, hold_ms * rng.uniform(0.8, 1))[0])
+        time.sleep(rng.uniform(0.01, 0.04))
     return np.array(sent_ms)
 
 
-def jitter(stamps_ms, sent_ms):
-    """The median absolute deviation of the stamps' errors, in which the two clocks' offset drops out."""
-    if len(stamps_ms) != len(sent_ms):
-        return float("nan")
-    errors = np.array(stamps_ms) - sent_ms
-    return np.median(abs(errors - np.median(errors)))
+def errors_ms(stamps_ms, sent_ms):
+    """Each stamp's distance from the median error, in which the two clocks' offset drops out."""
+    errors = np.array(stamps_ms) - sent_ms if len(stamps_ms) == len(sent_ms) else np.array([np.nan])
+    return abs(errors - np.median(errors))
 
 
-def once_a_frame(display):
-    command = [sys.executable, "-c", ONCE_A_FRAME, str(2 * BASELINE_TAPS)]
+def spread(errors):
+    return "{:.3f} / {:.2f} / {:.1f} ms".format(*np.percentile(errors, [50, 99, 100]))
+
+
+def psychtoolbox(display, hz, hold_ms):
+    """The stamps that it gave, and when the presses were sent."""
+    command = [sys.executable, "-c", PSYCHTOOLBOX, str(hz)]
     with subprocess.Popen(command, env=display.env, stdout=subprocess.PIPE, text=True) as loop:
         try:
-            loop.stdout.readline()
-            sent_ms = tap_away(Keyboard(display.name), BASELINE_TAPS)
-            return jitter(json.loads(loop.communicate(timeout=10)[0]), sent_ms)
+            next(line for line in loop.stdout if line.startswith("ready"))
+            keyboard = Keyboard(display.name)
+            sent_ms = tap_away(keyboard, hold_ms)
+            keyboard.tap("ESCAPE", 200)
+            return json.loads(next(line for line in loop.stdout if line.startswith("["))), sent_ms
         finally:
             loop.kill()
 
@@ -86,41 +91,44 @@ def slow_store(db, wait_s=0.3):
         thread.join()
 
 
-def in_the_game(display, baseline_ms, slow):
-    with tempfile.TemporaryDirectory() as folder, first_game(display, Path(folder)) as lab:
-        memory = psutil.Process(lab.process.pid).memory_info
-        before = memory().rss
+def in_the_game(display, hz, stressed=False):
+    with tempfile.TemporaryDirectory() as folder, first_game(display, Path(folder), refresh_hz=hz) as lab:
         with (
-            watching(lab.db, lab.code) if slow else nullcontext(),
-            slow_store(lab.db) if slow else nullcontext(),
+            watching(lab.db, lab.code) if stressed else nullcontext(),
+            slow_store(lab.db) if stressed else nullcontext(),
         ):
-            sent_ms = tap_away(lab.keys, TAPS)
-        grown_mb = (memory().rss - before) / 1e6
+            sent_ms = tap_away(lab.keys, hold_ms=3)
         lab.ask("stop")
         timing = lab.next_event("timing", task="platformer").data
-        events = lab.log().events
-    ours_ms, where = (
-        jitter([event.time_ms for event in events], sent_ms),
-        ", console, slow store" if slow else "",
-    )
-    missed, frames = timing["missed_frames"], timing["frames"]
+        return [event.time_ms for event in lab.log().events if event.action == "down"], sent_ms, timing
+
+
+def rows_of(where, stamps_ms, sent_ms, timing, peer=None):
+    errors, missed, frames = errors_ms(stamps_ms, sent_ms), timing["missed_frames"], timing["frames"]
+    error, lost = spread(errors), f"{TAPS - len(stamps_ms)} of {TAPS}"
+    if peer:
+        peer_errors, peer_lost = peer
+        error += (
+            f"; Psychtoolbox {spread(peer_errors)}; ratio {np.median(errors) / np.median(peer_errors):.1f}"
+        )
+        lost += f"; Psychtoolbox {peer_lost}"
     return [
+        (f"Key stamp error (median / 99th percentile / most), {where}", error, "twice its median; 2 ms"),
+        (f"Taps of 3 ms lost, {where}", lost, "0"),
         (
-            f"Key stamp jitter{where}",
-            f"{ours_ms:.3f} ms, 1/{baseline_ms / ours_ms:.0f} of once a frame ({baseline_ms:.2f} ms)",
-            "at most 1/25",
+            f"Missed refreshes, {where}",
+            f"{missed} of {frames:,} ({missed / frames:.2%}); measured {timing['refresh_hz']} Hz",
+            "under 1%",
         ),
-        (f"Taps of 2-3 ms lost{where}", f"{TAPS - sum(e.action == 'down' for e in events)} of {TAPS:,}", "0"),
-        (
-            f"Missed frames{where}",
-            f"{missed} of {frames:,} ({missed / frames:.2%}); longest frame {timing['worst_frame_ms']} ms",
-            "under 0.1%",
-        ),
-        (f"Memory growth over those taps{where}", f"{grown_mb:.1f} MB", "flat"),
     ]
 
 
 def measure():
-    with x_display((1920, 1080)) as display:
-        baseline_ms = once_a_frame(display)
-        return in_the_game(display, baseline_ms, slow=False) + in_the_game(display, baseline_ms, slow=True)
+    rows = []
+    with x_display((1280, 720)) as display:
+        for hz in RATES:
+            peer = errors_ms(*psychtoolbox(display, hz, 40)), TAPS - len(psychtoolbox(display, hz, 3)[0])
+            rows += rows_of(f"{hz} Hz", *in_the_game(display, hz), peer)
+        return rows + rows_of(
+            "60 Hz with the console and a slow store", *in_the_game(display, 60, stressed=True)
+        )

@@ -37,9 +37,10 @@ def ordinary_user(folder):
 class LabSession:
     """`with LabSession(display, db, "P1").start("run", ...) as lab:`; leaving the block kills the process."""
 
-    def __init__(self, display, db, code, **popen):
+    def __init__(self, display, db, code, refresh_hz=None, **popen):
         self.display, self.db, self.code, self._popen = display, db, code, popen
         self.process = None
+        self._module = ["tests.support.vsync", str(refresh_hz)] if refresh_hz else ["app"]
         self.origin = (0, 0)  # of the window, on the screen
         self._seen_ms = -1.0
 
@@ -51,7 +52,7 @@ class LabSession:
                 *ordinary_user(self.db.parent),
                 sys.executable,
                 "-m",
-                "app",
+                *self._module,
                 *map(str, words),
                 "--db",
                 str(self.db),

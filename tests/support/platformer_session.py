@@ -34,8 +34,8 @@ class Keyboard:
 
 
 class Games(LabSession):
-    def __init__(self, display, db):
-        super().__init__(display, db, "P1")
+    def __init__(self, display, db, refresh_hz=None):
+        super().__init__(display, db, "P1", refresh_hz)
         self.keys = Keyboard(display.name)
 
     def log(self, position=1):
@@ -65,10 +65,10 @@ class Games(LabSession):
 
 
 @contextmanager
-def first_game(display, folder, settings='play = ["OG"]'):
+def first_game(display, folder, settings='play = ["OG"]', refresh_hz=None):
     protocol = folder / "own.toml"
     protocol.write_text(f'name = "own"\ntasks = ["platformer"]\n[platformer]\n{settings}\n', encoding="utf-8")
     words = "run", "--pilot", "--skip-intro", "--participant", "P1", "--protocol", protocol
-    with Games(display, folder / "store.db").start(*words) as lab:
+    with Games(display, folder / "store.db", refresh_hz).start(*words) as lab:
         lab.next_event("screen", name="game")
         yield lab

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from app.screens.game_window import GameWindow
 from app.screens.inputs import Key
+from app.screens.refresh import FramePacer
 from app.session.block_run import LONGEST_STALL_MS, BlockRun
 from app.session.state import Screen
 from app.tasks.platformer.view import GameView
-from experiment_protocols.key_log import Outcome, tick_at
+from experiment_protocols.key_log import TICKS_PER_SECOND, Outcome, tick_at
 from experiment_protocols.tasks.platformer.game import Game
 from experiment_protocols.tasks.platformer.versions import GAME_KEYS
 
@@ -17,15 +18,14 @@ LAST_PICTURE_MS = 600
 
 @dataclass
 class FrameTiming:
-    frames: int = 0  # that were due, one for each tick
-    missed_frames: int = 0  # not shown before the next was due
+    frames: int = 0  # that were due, one for each refresh
+    missed_frames: int = 0  # refreshes that showed the frame before again
     worst_frame_ms: float = 0.0  # the longest time between two frames
     stalled_ms: float = 0.0  # taken off the game's clock
 
-    def count(self, due: int, on_time: bool, interval_ms: float) -> None:
-        """Of the frames that were due only the last was drawn."""
-        self.frames += due
-        self.missed_frames += due - on_time
+    def count(self, missed: int, interval_ms: float) -> None:
+        self.frames += 1 + missed
+        self.missed_frames += missed
         self.worst_frame_ms = max(self.worst_frame_ms, interval_ms)
 
 
@@ -46,7 +46,13 @@ class LiveGame:
             self._run.devices.mark("end", self._position, state.clock.now())
         finally:
             figures = {name: round(value, 1) for name, value in vars(self._timing).items()}
-            state.log("timing", task="platformer", position=self._position, **figures)
+            state.log(
+                "timing",
+                task="platformer",
+                position=self._position,
+                refresh_hz=self._window.refresh_hz,
+                **figures,
+            )
         saved, end_ms = state.recorder.saved(), state.clock.now() + LAST_PICTURE_MS
         while not saved.is_set() or state.clock.now() < end_ms:
             pages.poll()
@@ -61,8 +67,9 @@ class LiveGame:
         self._window.scene, self._state.screen = (), Screen("game")
         self._window.hide_pointer()
         self._view.draw_all(game.state)
-        self._window.forget_input()
         now_ms = shown_ms = clock.now()
+        pacer = FramePacer(self._window.refresh_hz, shown_ms)
+        self._window.forget_input()
         origin_ms = now_ms - game.time_ms
         self._state.recorder.event(
             now_ms, "screen", name="game", position=self._position, game_ms=game.time_ms
@@ -71,7 +78,7 @@ class LiveGame:
         # A direction that is already held acts at once. The space bar that started the game does not.
         for name in sorted(self._window.held.intersection(GAME_KEYS) - {"SPACE"}):
             game.key(game.time_ms, name, "down")
-        drawn = handed_over = game.ticks
+        handed_over = game.ticks
         while not game.outcome and not pages.pause_reason():
             event = pages.poll()
             before_ms, now_ms = now_ms, event.time_ms if event else clock.now()
@@ -82,15 +89,14 @@ class LiveGame:
             if isinstance(event, Key):
                 game.key(now_ms - origin_ms, event.name, event.action)
             game.advance_to(tick_at(now_ms - origin_ms))
-            if game.ticks > drawn:
-                self._view.draw_changes(game.state)
+            if (event is None and pacer.is_due(clock.now())) or game.outcome:
+                ticks = (pacer.refresh_ms - origin_ms) * TICKS_PER_SECOND / 1000
+                share = 0 if game.outcome else min(max(ticks - game.ticks, 0), 1.25)
+                self._view.draw_changes(game.state, game.next_state(), share)
                 last_ms, shown_ms = shown_ms, clock.now()
-                self._timing.count(
-                    game.ticks - drawn, tick_at(shown_ms - origin_ms) == game.ticks, shown_ms - last_ms
-                )
-                drawn = game.ticks
-            if game.ticks >= handed_over + HAND_OVER_TICKS:
-                handed_over = self._hand_over()
+                self._timing.count(pacer.flipped(shown_ms), shown_ms - last_ms)
+                if game.ticks >= handed_over + HAND_OVER_TICKS:  # straight after a flip, it delays none
+                    handed_over = self._hand_over()
         game.release_keys(now_ms - origin_ms)
         self._hand_over()
 

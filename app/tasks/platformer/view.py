@@ -1,6 +1,7 @@
 """A game's scene at the window's size."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pygame
@@ -12,11 +13,23 @@ from experiment_protocols.tasks.platformer.drawing import Scene
 
 SURROUND = "#1c1424"
 _WORTH_WHOLE_PIXELS = 0.9  # of the largest size that would fit
+_LONGEST_STEP_PX = 12  # anything further is a return to the start, not a movement
+
+Figure = tuple[int, int, int]  # its sprite, left and top
 
 
 def scale_for(picture: Size, window: Size) -> float:
     fit = min(window[0] / picture[0], window[1] / picture[1])
     return math.floor(fit) if math.floor(fit) >= _WORTH_WHOLE_PIXELS * fit else fit
+
+
+def between(now: list[Figure], later: list[Figure], share: float) -> Sequence[tuple[int, float, float]]:
+    steps = [(x2 - x1, y2 - y1) for (_, x1, y1), (_, x2, y2) in zip(now, later, strict=False)]
+    if len(now) != len(later) or any(math.hypot(*step) > _LONGEST_STEP_PX for step in steps):
+        return now
+    return [
+        (sprite, x + share * dx, y + share * dy) for (sprite, x, y), (dx, dy) in zip(now, steps, strict=True)
+    ]
 
 
 class GameView:
@@ -32,19 +45,20 @@ class GameView:
         self._background = window.surface.copy()
         self._background.fill(SURROUND)
         self._background.blit(picture, self._area)
-        self._shown: set[tuple[int, int, int]] = set()
+        self._shown: set[Figure] = set()
 
     def draw_all(self, state: np.ndarray) -> None:
-        self._draw(self._scene.figures(state), [self._background.get_rect()])
+        for patch in self._window.next_patch():
+            self._background.fill(patch.fill or SURROUND, patch.box)
+        self._draw(self._placed(self._scene.figures(state)), [self._background.get_rect()])
 
-    def draw_changes(self, state: np.ndarray) -> None:
-        figures = self._scene.figures(state)
-        self._draw(figures, [self._place(*figure) for figure in self._shown.symmetric_difference(figures)])
+    def draw_changes(self, state: np.ndarray, next_state: np.ndarray, share: float) -> None:
+        """The figures stand that share of the way to the next state, so that they move evenly at any rate."""
+        figures = self._placed(between(self._scene.figures(state), self._scene.figures(next_state), share))
+        self._draw(figures, [self._box(*figure) for figure in self._shown.symmetric_difference(figures)])
 
-    def _draw(self, figures: list[tuple[int, int, int]], areas: list[pygame.Rect]) -> None:
-        if not areas:
-            return
-        surface, sprites = self._window.surface, [(self._sprites[f[0]], self._place(*f)) for f in figures]
+    def _draw(self, figures: list[Figure], areas: list[pygame.Rect]) -> None:
+        surface, sprites = self._window.surface, [(self._sprites[f[0]], self._box(*f)) for f in figures]
         for area in areas:
             surface.set_clip(area)
             surface.blit(self._background, area, area)
@@ -53,12 +67,15 @@ class GameView:
         self._window.update(areas)
         self._shown = set(figures)
 
-    def _place(self, sprite: int, left: int, top: int) -> pygame.Rect:
-        corner = (
-            self._area.left + round(int(left) * self._scale),
-            self._area.top + round(int(top) * self._scale),
-        )
-        return self._sprites[sprite].get_rect(topleft=corner)
+    def _placed(self, figures: Sequence[tuple[int, float, float]]) -> list[Figure]:
+        """In the window's pixels."""
+        area, scale = self._area, self._scale
+        return [
+            (sprite, area.left + round(x * scale), area.top + round(y * scale)) for sprite, x, y in figures
+        ]
+
+    def _box(self, sprite: int, left: int, top: int) -> pygame.Rect:
+        return self._sprites[sprite].get_rect(topleft=(left, top))
 
     def _scaled(self, pixels: np.ndarray) -> pygame.Surface:
         """Whole multiples first and then down to size, which blends only the seams between pixels."""

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.key_log import (
     TICKS_PER_SECOND,
@@ -72,6 +74,12 @@ class Game:
             self.time_ms = first_moment_of(self.ticks)
             if self.ticks % controls.CHECKPOINT_TICKS == 0:
                 self._checkpoints.append(Checkpoint(self.ticks, int(self._pad[controls.DIGEST])))
+
+    def next_state(self) -> np.ndarray:
+        """Where the current tick will lead if no key changes. It serves only to draw between ticks."""
+        state = self.state.copy()
+        controls.run_tick(state, self._terrain, self._pad.copy())
+        return state
 
     def hand_over(self) -> GameLog:
         """The events and checkpoints since the last hand-over, with the totals so far."""

@@ -24,6 +24,7 @@ from participants_db.sessions import list_sessions
 from participants_db.store import open_store
 from tests.support.display import wait_for, x_display
 from tests.support.lab_session import PAST_AN_EARLY_PRESS_S, LabSession
+from tests.support.platformer_session import Keyboard
 from tests.support.pointer import Pointer
 from tests.support.protocols import protocol_file
 
@@ -287,3 +288,21 @@ def test_an_accent_typed_with_a_dead_key_is_kept_and_a_kill_at_the_payment_costs
         lab.press("debrief")
         assert "X has finished" in lab.output()
     assert [answer.value for answer in lab.record().answers] == ["café"]
+
+
+def test_a_fixed_interval_a_photodiode_and_keys_under_a_cyrillic_layout(tmp_path):
+    settings = 'answer_by = "key"\nkeys = ["D", "A"]\nfeedback_delay_s = 0.6\nfeedback_s = 0.6'
+    with x_display(SIZE) as display:
+        subprocess.run(["setxkbmap", "bg"], env=display.env, check=True)
+        with pilot(display, tmp_path, settings, "--photodiode") as lab:
+            keyboard, corner, colours = Keyboard(display.name), (SIZE[0] - 5, SIZE[1] - 5), []
+            await_trial(lab, 1)
+            colours.append(display.screenshot().getpixel(corner))
+            keyboard.tap("A")
+            await_trial(lab, 2)  # three screens later
+            colours.append(display.screenshot().getpixel(corner))
+            keyboard.tap("D")
+            lab.next_event("feedback", trial=2)
+    assert sorted(colours) == [(0, 0, 0), (255, 255, 255)]
+    assert labels(lab) == [2, 1]
+    assert exported(lab, "dilemma_trials")["feedback_delay_ms"].min() > 600 - 20

@@ -88,12 +88,8 @@ def test_a_win_and_a_timeout_lead_on_to_the_questionnaire(tmp_path):
         lab.next_event("screen", name="game_over")
         assert (lab.log(1).outcome, lab.log(2).outcome, lab.log(2).ticks) == ("won", "timeout", 240)
         assert lab.log(2).events == []
-        assert [
-            event.data["frames"] for event in lab.record().named("timing") if "position" in event.data
-        ] == [
-            lab.log(1).ticks,
-            240,
-        ]
+        frames = [event.data["frames"] for event in lab.record().named("timing")]
+        assert frames == pytest.approx([lab.log(1).ticks, 240], abs=3)
         assert first_mismatch(*lab.rules(1)) is first_mismatch(*lab.rules(2)) is None
         assert lab.next_event("screen").data["name"] == "questionnaire"
 

@@ -12,7 +12,7 @@ import sys
 from app.clock import Clock
 from app.screens.keyboard import key_caps
 from app.screens.game_window import GameWindow
-with GameWindow(Clock(), int(sys.argv[1]), windowed=True):
+with GameWindow(Clock(), int(sys.argv[1]), windowed=True, vsync=False):
     print("".join(key_caps()[key] for key in "WASD"))
 """
 
