@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_data_path
 from sqlalchemy import inspect
 
+from experiment_protocols.files.atomic import move
 from experiment_protocols.files.paths import full_path
 from participants_db import migrations
 from participants_db.errors import DamagedStore, StoreError
@@ -150,7 +151,7 @@ def _create_if_missing(path: Path) -> None:
     with files.lock(path, "creation"):
         if not path.exists():
             create_file(path, draft := path.with_name(f"{path.name}-new"))
-            draft.replace(path)
+            move(draft, path)
 
 
 def _open_server(address: str, access: Access, create: bool) -> Store:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files.atomic import refuse_if_open, replace_together
 
 UNFINISHED = "UNFINISHED-EXPORT"
 
@@ -33,19 +34,27 @@ class Destination:
             raise PlaylabError(f"{self.folder} is a file. Give --out a folder.")
         self._refuse_to_replace([])
         work = self.folder / UNFINISHED
-        files, half_moved = work / "files", work / "half-moved"
+        files, aside, half_moved = work / "files", work / "replaced", work / "half-moved"
         new_folder = not self.folder.exists()
         work.mkdir(parents=True, exist_ok=True)
         lock = _held(work / "lock", self.folder)
         try:
-            shutil.rmtree(files, ignore_errors=True)  # what a killed export left
-            files.mkdir()
+            refuse_if_open(self._earlier_files())
+            for folder in (files, aside):
+                shutil.rmtree(folder, ignore_errors=True)  # what a killed export left
+                folder.mkdir()
             yield files
             names = [path.relative_to(files) for path in _files_in(files)]
             self._refuse_to_replace(names)
             _flush(files / name for name in names)
+            was_whole = not half_moved.exists()
             half_moved.touch()
-            self._move_in(files, names)
+            try:
+                self._move_in(files, names, aside)
+            except BaseException:
+                if was_whole and not any(aside.iterdir()):  # every old file is back
+                    half_moved.unlink()
+                raise
             half_moved.unlink()
         finally:
             shutil.rmtree(files, ignore_errors=True)
@@ -80,18 +89,15 @@ class Destination:
             if path.exists() and not self.overwrite:
                 raise PlaylabError(f"{path} already exists. Choose another folder, or add --overwrite.")
 
-    def _move_in(self, files: Path, names: list[Path]) -> None:
-        """Old files go first, so that two exports never mix. The participants go first and come last."""
-        earlier = self._earlier_files()
-        for path in sorted({*earlier, *(self.folder / name for name in names)}, key=_is_index, reverse=True):
-            path.unlink(missing_ok=True)
+    def _move_in(self, files: Path, names: list[Path], aside: Path) -> None:
+        """The manifest comes first, so that it lists whatever a kill leaves. The participants come last."""
+        earlier, manifest = self._earlier_files(), files / self.manifest.name
+        manifest.write_text("".join(f"{name.as_posix()}\n" for name in names), "utf-8")
+        drafts = {self.folder / name: files / name for name in sorted(names, key=_is_index)}
+        replace_together({self.manifest: manifest, **drafts}, sorted(earlier, key=_is_index)[::-1], aside)
         for path in earlier:
             for folder in path.relative_to(self.folder).parents[:-1]:
                 _remove_if_empty(self.folder / folder)
-        self.manifest.write_text("".join(f"{name.as_posix()}\n" for name in names), "utf-8")
-        for name in sorted(names, key=_is_index):
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (files / name).replace(self.folder / name)
 
 
 _IGNORED = (UNFINISHED, ".DS_Store", "Thumbs.db", "desktop.ini")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.atomic import atomic_write
+from experiment_protocols.files.atomic import atomic_write, refuse_if_open
 
 Frame = NDArray[np.uint8]  # height by width by RGB
 _SUFFIXES = (".mp4", ".mkv", ".mov", ".avi")
@@ -17,7 +17,8 @@ _SUFFIXES = (".mp4", ".mkv", ".mov", ".avi")
 def write_video(path: Path, frames: Iterable[Frame], fps: int) -> None:
     """Writes equally sized frames as H.264. The file appears only once it is whole."""
     if path.suffix.lower() not in _SUFFIXES:
-        raise PlaylabError(f"{path.name} is no video's name. End it with one of {', '.join(_SUFFIXES)}.")
+        raise PlaylabError(f"{path.name} is not a video's name. End it with one of {', '.join(_SUFFIXES)}.")
+    refuse_if_open([path])
     rest = iter(frames)
     first = next(rest)
     size = first.shape[1], first.shape[0]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from experiment_protocols.files.atomic import move
 from experiment_protocols.files.paths import full_path
 from participants_db.errors import DamagedStore, NotAStore, StoreError
 from participants_db.storage import copies, files, integrity
@@ -75,7 +76,7 @@ def verified_copy(path: Path, copy: Path, on_progress: OnProgress | None = None)
         if not faithful:
             integrity.check_file(path)
             raise StoreError(f"The copy in {copy.parent} did not read back as written. Use another disk.")
-        draft.replace(copy)
+        move(draft, copy)
     finally:
         draft.unlink(missing_ok=True)
 

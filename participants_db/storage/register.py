@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from experiment_protocols.files.atomic import atomic_write
+from experiment_protocols.files.atomic import FileInUse, atomic_write
 from participants_db.storage.files import backup_folder
 from participants_db.storage.transactions import Store
 
@@ -32,12 +32,12 @@ def read_register(path: Path) -> Register:
 
 def register_codes(store: Store, codes: Mapping[str, str]) -> None:
     """`codes` is by the session's uid."""
-    with suppress(OSError), _editing(store) as register:
+    with suppress(OSError, FileInUse), _editing(store) as register:
         register.codes.update(codes)
 
 
 def register_payment(store: Store, uid: str, code: str, receipt: str, amount: str) -> None:
-    with suppress(OSError), _editing(store) as register:
+    with suppress(OSError, FileInUse), _editing(store) as register:
         register.codes[uid] = code
         register.receipts.setdefault(uid, {})[receipt] = amount
 

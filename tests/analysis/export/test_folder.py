@@ -1,12 +1,13 @@
 import itertools
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from analysis.export.folder import UNFINISHED, Destination
 from experiment_protocols.errors import PlaylabError
+from tests.support.open_files import open_as_in_excel
 
 OLD = {"participants.csv": "old", "a.csv": "old", "sub-1/beh/x.tsv": "old"}
 NEW = {"participants.csv": "new", "a.csv": "new", "b.csv": "new"}
@@ -100,13 +101,31 @@ def test_a_stop_at_any_step_leaves_a_whole_export_or_a_marked_one(tmp_path, monk
         assert not (folder / UNFINISHED).exists()
 
 
-def test_a_file_held_by_another_program_leaves_the_warning(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", OLD)
+def test_a_file_that_is_opened_during_the_export_keeps_the_old_one_whole(tmp_path, name):
     write(tmp_path, OLD)
+    refusal = pytest.raises(PlaylabError, match=f"{Path(name).name} is open in another program")
+    with ExitStack() as excel, refusal, Destination(tmp_path, "csv", True, False).draft() as draft:
+        (draft / "participants.csv").write_text("new", "utf-8")
+        excel.enter_context(open_as_in_excel(tmp_path / name))
+    assert visible(tmp_path) == OLD
+    assert not (tmp_path / UNFINISHED).exists()
+    write(tmp_path, NEW, overwrite=True)
+    assert visible(tmp_path) == NEW
 
-    def refuse(*_):
-        raise PermissionError
 
-    monkeypatch.setattr(Path, "replace", refuse)
-    with suppress(PermissionError):
+def test_a_file_that_is_open_is_named_before_the_work_begins(tmp_path):
+    write(tmp_path, OLD)
+    refusal = pytest.raises(PlaylabError, match=r"a\.csv is open")
+    with open_as_in_excel(tmp_path / "a.csv"), refusal, Destination(tmp_path, "csv", True, False).draft():
+        pytest.fail("the export began")
+    assert visible(tmp_path) == OLD
+
+
+def test_a_new_file_that_cannot_be_placed_brings_the_old_export_back(tmp_path):
+    write(tmp_path, OLD)
+    (tmp_path / "b.csv").mkdir()
+    with pytest.raises(OSError):
         write(tmp_path, NEW, overwrite=True)
-    assert (tmp_path / UNFINISHED).exists()
+    assert visible(tmp_path) == OLD
+    assert not (tmp_path / UNFINISHED).exists()
