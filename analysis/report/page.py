@@ -16,7 +16,7 @@ from analysis.compute.progress import progress
 from analysis.report.blocks import Figure, Section
 from analysis.report.style import GREY, PNG_DPI
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.files.atomic import atomic_write
+from experiment_protocols.files.atomic import refuse_if_open, write_together
 
 _FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
 _SYMBOLS = r"(?:F|t|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
@@ -52,21 +52,20 @@ def check_destination(page: Path, overwrite: bool) -> None:
     if not overwrite and (page.exists() or _figure_files(page)):
         taken = page if page.exists() else _figures_folder(page)
         raise PlaylabError(f"{taken} already exists. Choose another name, or add --overwrite.")
+    refuse_if_open([page, *_figure_files(page)])
 
 
 def write_page(page: Path, title: str, sections: Sequence[Section], overwrite: bool = False) -> Written:
     check_destination(page, overwrite)
     pictures, folder = _draw_pictures(sections), _figures_folder(page)
     text = _render(title, sections, pictures)
-    page.parent.mkdir(parents=True, exist_ok=True)
-    for file in _figure_files(page):  # their numbers would no longer match the page's
-        file.unlink()
-    for picture in pictures:
-        folder.mkdir(exist_ok=True)
-        (folder / f"{picture.file_name}.svg").write_bytes(picture.svg)
-        (folder / f"{picture.file_name}.png").write_bytes(picture.png)
-    with atomic_write(page) as draft:
-        draft.write_text(text, encoding="utf-8")
+    files = {
+        folder / f"{picture.file_name}.{suffix}": content
+        for picture in pictures
+        for suffix, content in (("svg", picture.svg), ("png", picture.png))
+    }
+    # The old figures go, since their numbers would no longer match the page's.
+    write_together(files | {page.resolve(): text.encode()}, old=_figure_files(page))
     return Written(page, folder, len(pictures))
 
 
