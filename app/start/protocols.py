@@ -69,7 +69,10 @@ def describe(design: Design) -> Iterator[str]:
             item for item in found[0].condition.items() if all(item in p.condition.items() for p in found)
         ]
         yield line + (f" (where {', '.join(map(' is '.join, shared))})" if shared else "")
-    if (cells := design.cell_count) > 1:
+    if design.in_groups:
+        by_group = "; each group gets one condition" * (len(conditions) > 1)
+        yield f"Groups: an even number of {design.fewest_seats} or more people in a room{by_group}"
+    elif (cells := design.cell_count) > 1:
         crossing = f" in {len(conditions)} conditions" if len(conditions) > 1 else ""
         complete = len(conditions) * math.lcm(*(len(protocol.cells) for protocol in conditions))
         yield f"Cells: {cells}{crossing}, complete after every {complete} participants"

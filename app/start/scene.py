@@ -8,7 +8,7 @@ from app.screens.widgets import Button, button_shapes, row_of, text_box
 from app.start.form import CAPTIONS, StartForm
 from app.trackers.spec import TRACKER_KINDS
 from experiment_protocols.equipment.geometry import Box
-from experiment_protocols.studies import BUILT_IN
+from experiment_protocols.studies import FOR_ONE_PERSON
 from participants_db.sessions import Session
 
 SESSIONS_A_PAGE = 5
@@ -50,7 +50,7 @@ class StartScene:
             row_of(2, self.box(15, 5.2, 13, 1.7), 9999, gap), ("participant", "pilot"), strict=True
         ):
             buttons[f"kind:{kind}"] = Button(box, kind.capitalize(), form.pilot == (kind == "pilot"))
-        shortcuts = {"protocol": {name: name for name in BUILT_IN}, "tracker": TRACKER_SHORTCUTS}
+        shortcuts = {"protocol": {name: name for name in FOR_ONE_PERSON}, "tracker": TRACKER_SHORTCUTS}
         for name, values in shortcuts.items():
             left, top, width = _FIELDS[name]
             boxes = row_of(len(values), self.box(left, top + 2, width, 1.5), 9999, gap)

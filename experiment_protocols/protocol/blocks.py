@@ -1,7 +1,7 @@
 """A block is one run of a task, under its own name and settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +9,7 @@ from pydantic import SerializeAsAny, ValidationError, ValidationInfo, field_vali
 
 from experiment_protocols.protocol.counterbalance import Cell, Level
 from experiment_protocols.protocol.forms import Check
+from experiment_protocols.protocol.groups import Membership, PairPlay
 from experiment_protocols.protocol.settings import Settings
 from experiment_protocols.protocol.task import MissingTask, Task, TaskSettings, UnknownSettings, find_task
 from experiment_protocols.protocol.wording import fill, shipped_texts
@@ -64,6 +65,7 @@ class AssignedBlock:
     name: str
     cell: Cell
     session_seed: int
+    group: Membership | None = None
 
     @property
     def stored(self) -> Block:
@@ -93,6 +95,16 @@ class AssignedBlock:
         return self.session_seed if self.name == self.task else derive(self.session_seed, "block", self.name)
 
     @property
+    def group_seed(self) -> int:
+        """For the draws that all who play each other must share."""
+        return derive(self.group.seed, "block", self.name) if self.group else self.seed
+
+    @cached_property
+    def pair_play(self) -> PairPlay | None:
+        """None unless it is played between people."""
+        return self.rules.pair_play(self)
+
+    @property
     def title(self) -> str:
         """For the experimenter and the analyst, never the participant."""
         return self.rules.title + ("" if self.name == self.task else f" ({self.name})")
@@ -101,7 +113,7 @@ class AssignedBlock:
     def earlier(self) -> list["AssignedBlock"]:
         """The blocks that this participant meets before it."""
         names = self.cell.order[: self.cell.order.index(self.name)]
-        return [AssignedBlock(self.protocol, name, self.cell, self.session_seed) for name in names]
+        return [replace(self, name=name) for name in names]
 
     def new_checks(self) -> list[tuple[int, Check]]:
         """Its comprehension questions as they are read, by number, but for those asked before."""

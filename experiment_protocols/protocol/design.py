@@ -5,6 +5,7 @@ from typing import Any
 
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.fingerprints import digest
+from experiment_protocols.protocol.groups import fewest_seats
 from experiment_protocols.protocol.resolved import Protocol
 
 
@@ -26,6 +27,28 @@ class Design:
     @property
     def cell_count(self) -> int:
         return sum(len(protocol.cells) for protocol in self.conditions)
+
+    @property
+    def in_groups(self) -> bool:
+        """Whether people play each other in any condition. Conditions are then assigned by group."""
+        return any(protocol.pairs_people for protocol in self.conditions)
+
+    @property
+    def fewest_seats(self) -> int:
+        return max(fewest_seats(protocol.assign()) for protocol in self.conditions) if self.in_groups else 1
+
+    def check_seats(self, seats: int) -> None:
+        """Raises unless everyone in a group of this size has a person to play in every round."""
+        if self.in_groups and seats % 2:
+            raise PlaylabError(
+                f"In {self.name} people play in pairs, and {seats} is an odd number. "
+                f"Give {seats - 1 or seats + 1} seats, or any other even number."
+            )
+        if seats < self.fewest_seats:
+            raise PlaylabError(
+                f"In {self.name} nobody may meet the same person twice, which takes {self.fewest_seats} "
+                "seats. Give that many, or play fewer rounds or supergames."
+            )
 
     def only_settings(self, task: str) -> Any:
         """The task's settings, for a model or an agent, which plays one block of one condition."""

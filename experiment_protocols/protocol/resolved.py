@@ -10,6 +10,7 @@ from pydantic import Field
 from experiment_protocols.protocol.blocks import AssignedBlock, Block
 from experiment_protocols.protocol.counterbalance import Cell, Level, Variable, crossed, williams_orders
 from experiment_protocols.protocol.exclusion import ExclusionRules
+from experiment_protocols.protocol.groups import Membership
 from experiment_protocols.protocol.money import Payment
 from experiment_protocols.protocol.settings import Settings
 from experiment_protocols.protocol.task import TaskSettings, find_task
@@ -77,10 +78,16 @@ class Protocol(Settings):
             self._cell(dict(zip(self.variables, levels, strict=True))) for levels in crossed(self.variables)
         ]
 
-    def assign(self, cell_number: int = 0, seed: int = 0) -> list[AssignedBlock]:
+    def assign(
+        self, cell_number: int = 0, seed: int = 0, group: Membership | None = None
+    ) -> list[AssignedBlock]:
         """The blocks in the order in which a participant of that cell meets them."""
         cell = self.cells[cell_number]
-        return [AssignedBlock(self, name, cell, seed) for name in cell.order]
+        return [AssignedBlock(self, name, cell, seed, group) for name in cell.order]
+
+    @cached_property
+    def pairs_people(self) -> bool:
+        return any(block.pair_play for block in self.assign())
 
     def settings(self, block: str) -> Any:
         """An instance of the block's task's `settings_type`."""

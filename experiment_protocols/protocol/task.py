@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 from experiment_protocols.equipment.geometry import Box, Geometry
 from experiment_protocols.protocol.counterbalance import Level
 from experiment_protocols.protocol.forms import Check
+from experiment_protocols.protocol.groups import PairPlay
 from experiment_protocols.protocol.layers import Layer, read_shipped
 from experiment_protocols.protocol.registry import load_part
 from experiment_protocols.protocol.settings import Settings
@@ -94,6 +95,10 @@ class Task:
 
     def trial_count(self, block: "AssignedBlock") -> int:
         return 0
+
+    def pair_play(self, block: "AssignedBlock") -> PairPlay | None:
+        """How people are paired, if they play this block with each other. It then runs only in a room."""
+        return None
 
     def aois(self, block: "AssignedBlock", geometry: Geometry) -> dict[int, dict[str, Box]]:
         """Its areas of interest by layout, from 1. Raise a PlaylabError if the screen is too small."""

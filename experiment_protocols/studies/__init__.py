@@ -3,7 +3,8 @@
 from pathlib import Path
 
 STUDIES = Path(__file__).parent
-BUILT_IN = ("full", "dilemma", "platformer", "quick", "framing", "one-shot", "beliefs")
+FOR_ONE_PERSON = ("full", "dilemma", "platformer", "quick", "framing", "one-shot", "beliefs")
+BUILT_IN = (*FOR_ONE_PERSON, "supergames")
 
 
 def built_in_file(name: str) -> Path:

@@ -60,3 +60,10 @@ def record_round(recorder, match, label, onset_ms, end_ms, looks=(), **evidence)
         paid_points=played.points * planned.paid,
         looks=looks,
     )
+
+
+def among_people(matching="random", **dilemma):
+    """The changes that make a protocol one short dilemma between people."""
+    settings = {"games": [[50, 32, 25, 12]], "training_games": 0, "order": "listed", "comprehension": []}
+    opponent = {"strategy": "human", "matching": matching} | dilemma.pop("opponent", {})
+    return {"tasks": ["dilemma"], "questionnaire": [], "dilemma": settings | dilemma | {"opponent": opponent}}

@@ -38,6 +38,10 @@ class Game(NamedTuple):
         """The lab's label, or else one of GAME_CLASSES."""
         return self.label or ("dilemma" if self.is_dilemma else _class_of(self.own, self.other))
 
+    def for_other(self) -> "Game":
+        """The same game with the other player choosing the row."""
+        return self._replace(own=self.other, other=self.own)
+
     def points(self, own_move: int, other_move: int) -> tuple[int, int]:
         return self.own.points(own_move, other_move), self.other.points(other_move, own_move)
 

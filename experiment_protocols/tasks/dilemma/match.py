@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from experiment_protocols.protocol.blocks import AssignedBlock
+from experiment_protocols.protocol.groups import Move
 from experiment_protocols.seeds import draw
 from experiment_protocols.tasks.dilemma.opponents import respond
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, MOVE_LETTERS, Payoffs
-from experiment_protocols.tasks.dilemma.plan import Orientation, PlannedRound, orientations, plan_rounds
+from experiment_protocols.tasks.dilemma.plan import Orientation, PlannedRound, orientations, plan_of
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 
@@ -51,12 +52,13 @@ class Match:
 
     def __init__(self, block: AssignedBlock) -> None:
         self.settings: DilemmaSettings = block.settings
-        self.plan = plan_rounds(self.settings, block.seed)
+        self.plan = plan_of(block)
         self.orientations = orientations(self.settings, block.levels)
         self.played: list[Round] = []
         self._seed = block.seed
         self._machine = self.settings.opponent.machine()
         self._state = 0
+        self._stages = block.pair_play.stages if block.pair_play else None
 
     @property
     def finished(self) -> bool:
@@ -74,12 +76,29 @@ class Match:
     def play(self, label: int | None) -> Round:
         """Plays the next round against the program. None is a timeout."""
         move, reply = self.move_for(label), None
-        if self.planned.period == 1:  # the program starts each supergame afresh
-            self._state = 0
+        self._start_afresh_if_due()
         if move is not None:
             chance = opponent_draw(self._seed, len(self.played) + 1)
             reply, self._state = respond(self._machine, self._state, move, chance)
         return self.settle(label, move, reply)
+
+    def play_person(self, label: int | None, other_move: Move) -> Round:
+        """Plays the next round against a person. The program follows, in case it must take their seat."""
+        move, reply = self.move_for(label), None if other_move is None else MOVE_LETTERS.index(other_move)
+        self._start_afresh_if_due()
+        if move is not None and reply is not None:
+            self._state = self._machine.successor[self._state, move, reply]
+        return self.settle(label, move, reply)
+
+    def replay(self, data: Mapping[str, Any]) -> Round:
+        """Plays the next round from a stored trial's input."""
+        if self._stages and not data.get("substitute"):
+            other_move = data.get("opponent_choice")
+            return self.play_person(data.get("label"), other_move if other_move in ("C", "D") else None)
+        return self.play(data.get("label"))
+
+    def move_to_send(self, label: int | None) -> Move:
+        return None if (move := self.move_for(label)) is None else MOVE_LETTERS[move]
 
     def move_for(self, label: int | None) -> int | None:
         """The move that counts in the next round; None if a timeout voids it."""
@@ -105,3 +124,9 @@ class Match:
         outcome = label, *letters, points, other_points, total + points * self.planned.paid
         self.played.append(Round._make((*game.own, *outcome)))
         return self.played[-1]
+
+    def _start_afresh_if_due(self) -> None:
+        """The program remembers neither an earlier supergame nor, among people, an earlier pairing."""
+        place, stages = len(self.played), self._stages
+        if self.planned.period == 1 or (stages and stages[place] != stages[place - 1]):
+            self._state = 0

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from experiment_protocols.protocol.groups import Matching
 from experiment_protocols.protocol.settings import Settings
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, MOVE_LETTERS
 
 Memory = TypeVar("Memory", bound=Hashable)
 MOVES = (COOPERATE, DEFECT)
+Program = Literal["two-back", "tit-for-tat", "grim", "win-stay-lose-shift", "random", "sequence"]
 
 
 class Machine(NamedTuple):
@@ -28,23 +30,34 @@ def respond(machine: Machine, state: int, player_move: int, chance: float) -> tu
 
 
 class Opponent(Settings):
-    strategy: Literal["two-back", "tit-for-tat", "grim", "win-stay-lose-shift", "random", "sequence"]
+    strategy: Literal[Program, "human"]
     copy_chance: float = Field(ge=0, le=1)
     cooperation_chance: float = Field(ge=0, le=1)
     sequence: str = Field(max_length=10_000)
+    matching: Matching = "random"
+    substitute: Program = "tit-for-tat"
 
     @model_validator(mode="after")
     def _sequence_holds_moves(self) -> Self:
-        if set(self._letters) - set(MOVE_LETTERS) or (self.strategy == "sequence" and not self._letters):
+        if set(self._letters) - set(MOVE_LETTERS) or (self.program == "sequence" and not self._letters):
             raise ValueError('write the sequence as C and D, such as sequence = "CCD"')
         return self
+
+    @property
+    def is_human(self) -> bool:
+        return self.strategy == "human"
+
+    @property
+    def program(self) -> Program:
+        """Among people, the one that plays in an empty seat."""
+        return self.substitute if self.strategy == "human" else self.strategy
 
     @property
     def _letters(self) -> str:
         return "".join(self.sequence.upper().replace(",", " ").split())
 
     def machine(self) -> Machine:
-        match self.strategy:
+        match self.program:
             case "two-back":
                 nothing: tuple[int, ...] = ()
                 return _compile(nothing, self._copying, lambda seen, player, _: (*seen[-1:], player))

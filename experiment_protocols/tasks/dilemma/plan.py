@@ -1,9 +1,10 @@
 """Everything about a block's rounds that is drawn beforehand: games, supergames, flips and paid rounds."""
 
 from collections.abc import Mapping
-from itertools import chain, cycle, islice, zip_longest
+from itertools import accumulate, chain, cycle, islice, zip_longest
 from typing import Any, NamedTuple
 
+from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.seeds import draw, shuffled
 from experiment_protocols.tasks.dilemma.games import Game
 from experiment_protocols.tasks.dilemma.payoffs import Payoffs
@@ -38,6 +39,23 @@ def orientations(settings: DilemmaSettings, levels: Mapping[str, Any]) -> dict[i
         swapped = levels["cooperation_label"] - 1
         found[bits + 1] = Orientation(1 + (swapped ^ rows), 1 + (swapped ^ columns), bool(sides))
     return found
+
+
+def plan_of(block: AssignedBlock) -> list[PlannedRound]:
+    """The rounds as this participant meets them, always as the row player."""
+    if not block.settings.opponent.is_human:
+        return plan_rounds(block.settings, block.seed)
+    plan = plan_rounds(block.settings, block.seed, block.group_seed)
+    if block.group and block.group.side:
+        return [planned._replace(game=planned.game.for_other()) for planned in plan]
+    return plan
+
+
+def stages(settings: DilemmaSettings, plan: list[PlannedRound]) -> tuple[int, ...]:
+    """People are rematched for each supergame, or without supergames for each round."""
+    if settings.opponent.matching == "fixed":
+        return (0,) * len(plan)
+    return tuple(accumulate((each.period == 1 or not settings.supergames for each in plan[1:]), initial=0))
 
 
 def plan_rounds(settings: DilemmaSettings, seed: int, lengths_seed: int | None = None) -> list[PlannedRound]:

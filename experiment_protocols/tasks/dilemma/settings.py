@@ -74,6 +74,11 @@ class DilemmaSettings(TaskSettings):
         return list(map(Game, self.games, self.other_payoffs or self.games, labels))
 
     @property
+    def shown_payoffs(self) -> tuple[Payoffs, ...]:
+        """Those that can be a participant's own: among people, either player's."""
+        return self.games + self.other_payoffs * self.opponent.is_human
+
+    @property
     def is_dilemma(self) -> bool:
         return all(game.is_dilemma for game in self.all_games)
 

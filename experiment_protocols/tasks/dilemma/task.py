@@ -7,13 +7,15 @@ from typing import Any
 
 from experiment_protocols.equipment.geometry import Box, Geometry
 from experiment_protocols.protocol.blocks import AssignedBlock
+from experiment_protocols.protocol.groups import MAX_SEATS, PairPlay, fewest_seats
 from experiment_protocols.protocol.layers import Layer
 from experiment_protocols.protocol.task import Finding, Source, Task
 from experiment_protocols.protocol.wording import shipped_language
 from experiment_protocols.tasks.dilemma import wording
 from experiment_protocols.tasks.dilemma.game_sources import GameSource, resolve_games
 from experiment_protocols.tasks.dilemma.layout import layouts_of
-from experiment_protocols.tasks.dilemma.plan import FLIPS, plan_rounds
+from experiment_protocols.tasks.dilemma.payoffs import MOVE_LETTERS
+from experiment_protocols.tasks.dilemma.plan import FLIPS, plan_of, stages
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 _DECISION_S, _QUESTION_S, _PAGE_S = 4, 5, 4
@@ -40,7 +42,19 @@ class Dilemma(Task):
 
     def trial_count(self, block: AssignedBlock) -> int:
         settings: DilemmaSettings = block.settings
-        return len(plan_rounds(settings, block.seed) if settings.supergames else settings.games)
+        return len(plan_of(block) if settings.supergames else settings.games)
+
+    def pair_play(self, block: AssignedBlock) -> PairPlay | None:
+        settings: DilemmaSettings = block.settings
+        if not settings.opponent.is_human:
+            return None
+        void = (None,) if settings.deadline_s and settings.on_timeout == "no-points" else ()
+        return PairPlay(
+            settings.opponent.matching,
+            stages(settings, plan_of(block)),
+            (*MOVE_LETTERS, *void),
+            two_sides=any(game.own != game.other for game in settings.all_games),
+        )
 
     def aois(self, block: AssignedBlock, geometry: Geometry) -> dict[int, dict[str, Box]]:
         return {number: layout.aois for number, layout in layouts_of(block, geometry).items()}
@@ -67,6 +81,13 @@ class Dilemma(Task):
                 "example: the built-in comprehension questions ask about the built-in table. "
                 "Write your own under [[dilemma.comprehension]].",
             )
+        strangers = block.pair_play and block.pair_play.matching == "perfect-stranger"
+        if strangers and (seats := fewest_seats(block.protocol.assign())) > MAX_SEATS:
+            yield Finding(
+                "mistake",
+                f"opponent.matching: perfect strangers would need {seats} people, and a room has at most "
+                f'{MAX_SEATS} seats. Play fewer rounds or supergames, or choose "random".',
+            )
 
     def describe(self, block: AssignedBlock) -> str:
         settings: DilemmaSettings = block.settings
@@ -84,15 +105,18 @@ class Dilemma(Task):
         else:
             classes = Counter(game.game_class for game in settings.all_games)
             games = "classes " + ", ".join(f"{name} ({count})" for name, count in classes.items())
-        return f"{rounds}, against {settings.opponent.strategy}; {games}"
+        opponent = settings.opponent
+        against = f"people, with {opponent.matching} matching" if opponent.is_human else opponent.strategy
+        return f"{rounds}, against {against}; {games}"
 
     def points_range(self, block: AssignedBlock) -> tuple[int, int]:
         """Supergames of random length count with their mean length."""
         settings: DilemmaSettings = block.settings
         void = [0] if settings.deadline_s and settings.on_timeout == "no-points" else []
+        sides = [settings.games, *[settings.other_payoffs or settings.games] * settings.opponent.is_human]
         return (
-            -_most_points(settings, [-min(*game, *void) for game in settings.games]),
-            _most_points(settings, [max(*game, *void) for game in settings.games]),
+            -max(_most_points(settings, [-min(*game, *void) for game in games]) for games in sides),
+            max(_most_points(settings, [max(*game, *void) for game in games]) for games in sides),
         )
 
     def duration_s(self, block: AssignedBlock) -> float:

@@ -15,7 +15,7 @@ def placeholders(block: AssignedBlock) -> dict[str, object]:
     own_side, other_side = ("", "") if settings.flip_sides == "round" else map(text, sides)
     by_key = settings.answer_by == "key"
     return {
-        "computer": text("computer"),
+        "computer": _other_label(block),
         "other": other,
         "Other": other[:1].upper() + other[1:],
         "move_1": first,
@@ -43,6 +43,8 @@ def placeholders(block: AssignedBlock) -> dict[str, object]:
         ),
         "series_rounds": settings.supergame_rounds,
         "paid_rounds": settings.paid_rounds,
+        "matching_rule": text(f"matching_{settings.opponent.matching.replace('-', '_')}"),
+        "rematched": text("rematched_by_series" if settings.supergames else "rematched_by_round"),
     }
 
 
@@ -52,6 +54,7 @@ def instructions(block: AssignedBlock) -> list[str]:
     unpaid = not settings.training_paid or settings.paid_rounds is not None
     pages = {
         "dilemma_instructions": True,
+        "dilemma_people": settings.opponent.is_human,
         "dilemma_hover": settings.reveal_on_hover,
         "dilemma_series": settings.supergames,
         "dilemma_fixation": settings.fixation_s,
@@ -63,6 +66,8 @@ def instructions(block: AssignedBlock) -> list[str]:
 
 
 def debrief(block: AssignedBlock) -> str:
+    if block.settings.opponent.is_human:
+        return block.raw_text("debrief_people")
     reacts = block.settings.opponent.strategy not in ("random", "sequence")
     return block.raw_text("debrief_program" if reacts else "debrief_fixed_program")
 
@@ -71,9 +76,17 @@ def key_caption(block: AssignedBlock, key: str) -> str:
     return key if len(key) == 1 else block.raw_text(f"key_{key.lower()}")
 
 
+def _other_label(block: AssignedBlock) -> str:
+    """Over the table. A label of the lab's own stands, whoever the other player is."""
+    label = block.raw_text("computer")
+    return block.raw_text("person") if block.settings.opponent.is_human and shipped_language(label) else label
+
+
 def _other_player(block: AssignedBlock) -> str:
     """In running text. The lab's own English label is made to fit there, unless `other` is given."""
-    label, other = block.raw_text("computer"), block.raw_text("other")
+    label, other = _other_label(block), block.raw_text("other")
+    if block.settings.opponent.is_human and shipped_language(other):
+        other = block.raw_text("other_person")
     if shipped_language(label) or shipped_language(other) != "en":
         return other
     first_word = label.split()[0] if label.split() else ""
@@ -95,7 +108,7 @@ def _payment_rule(block: AssignedBlock) -> str:
     if not block.protocol.payment.per_point or settings.paid_rounds == 0:
         return ""
     drawn = {None: "dilemma_pay_all", 1: "dilemma_pay_one"}.get(settings.paid_rounds, "dilemma_pay_drawn")
-    losses = any(min(game) < 0 for game in settings.games)
+    losses = any(min(game) < 0 for game in settings.shown_payoffs)
     keys = [drawn, *["dilemma_rate"] * settings.show_money, *["dilemma_losses"] * losses]
     return " ".join(map(block.raw_text, keys))
 
@@ -103,6 +116,8 @@ def _payment_rule(block: AssignedBlock) -> str:
 def _timeout_rule(block: AssignedBlock) -> str:
     """A move that a timeout brings is stated as this participant knows it."""
     settings: DilemmaSettings = block.settings
+    if settings.on_timeout == "no-points" and settings.opponent.is_human:
+        return block.raw_text("timeout_no_points_for_both")
     if settings.on_timeout not in ("cooperate", "defect"):
         return block.raw_text(f"timeout_{settings.on_timeout.replace('-', '_')}")
     flipped = (block.levels["cooperation_label"] - 1) ^ block.levels.get("flip_rows", 0)
