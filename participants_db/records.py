@@ -11,7 +11,8 @@ from experiment_protocols.equipment.gaze import Samples, unpack_samples
 from experiment_protocols.equipment.geometry import Box
 from experiment_protocols.key_log import Checkpoint, GameLog, KeyEvent
 from experiment_protocols.protocol.blocks import AssignedBlock
-from participants_db.schema import recordings
+from experiment_protocols.protocol.groups import Move
+from participants_db.schema import pairs, recordings
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -65,6 +66,19 @@ class GameRecord(NamedTuple):
     log: GameLog
 
 
+class Exchange(NamedTuple):
+    """One side of a round between people, as the host stored it. A station's store has none."""
+
+    block: str
+    round: int  # from 0 in each block
+    move: Move
+    other_move: Move
+    substitute: bool  # a program played in the other's seat
+    partner: str | None = None  # the uid of their session, unless they were erased
+    clock_offset_ms: float | None = None  # from the session's clock to the group's
+    clock_error_ms: float | None = None
+
+
 class Gaze(NamedTuple):
     source: str
     samples: Samples
@@ -81,6 +95,7 @@ class Record:
     answers: list[Answer] = field(default_factory=list)
     games: list[GameRecord] = field(default_factory=list)
     aois: dict[str, Aois] = field(default_factory=dict)  # by block
+    exchanges: list[Exchange] = field(default_factory=list)
 
     @property
     def points(self) -> int:
@@ -105,7 +120,7 @@ class Record:
             return [row for row in rows if row.block == block.name]
 
         lists = own(self.events), own(self.trials), own(self.looks), own(self.answers), own(self.games)
-        return BlockRecord(self.session, block, self.aois.get(block.name, {}), *lists)
+        return BlockRecord(self.session, block, self.aois.get(block.name, {}), *lists, own(self.exchanges))
 
 
 @dataclass(frozen=True)
@@ -120,6 +135,7 @@ class BlockRecord:
     looks: list[Look]
     answers: list[Answer]
     games: list[GameRecord]
+    exchanges: list[Exchange]
 
     def named(self, name: str) -> list[Event]:
         return [event for event in self.events if event.name == name]
@@ -143,6 +159,7 @@ def read_record(store: Store, session: Session, keys: bool = True) -> Record:
             looks=rows(recordings.looks, Look),
             answers=rows(recordings.answers, Answer),
             games=read_games_in(connection, session, keys),
+            exchanges=rows(pairs.exchanges, Exchange) if session.group else [],
         )
         for block, layout, name, *box in _rows(
             connection, session, recordings.aois, ("block", "layout", "aoi", *Box._fields)

@@ -15,6 +15,7 @@ from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.protocol.counterbalance import Cell
+from experiment_protocols.protocol.groups import Membership
 from experiment_protocols.protocol.resolved import Protocol
 from participants_db.schema.recordings import sessions
 from participants_db.store import Store
@@ -45,6 +46,7 @@ class Session:
     dismissal_reason: str | None
     request: str | None  # from the console to the running session
     merged_at: str | None  # when it came from the store that recorded it
+    group: Membership | None = None
 
     @property
     def status(self) -> str:
@@ -65,7 +67,7 @@ class Session:
     @cached_property
     def blocks(self) -> list[AssignedBlock]:
         """In the order in which this participant meets them."""
-        return self.protocol.assign(self.cell_number, self.seed)
+        return self.protocol.assign(self.cell_number, self.seed, self.group)
 
     def blocks_of(self, task: str) -> list[AssignedBlock]:
         return [block for block in self.blocks if block.task == task]
@@ -117,6 +119,7 @@ def _session(store: Store, row: Row[Any]) -> Session:
         dismissal_reason=row.dismissal_reason,
         request=row.request,
         merged_at=row.merged_at,
+        group=row.membership and Membership(**row.membership),
     )
 
 

@@ -9,7 +9,7 @@ from experiment_protocols.codes import clean_code
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.validation import validated
-from participants_db.enrolment.enrol import Enrolment
+from participants_db.enrolment.enrol import Enrolment, refuse_without_group
 
 CAPTIONS = {
     "code": "Participant code",
@@ -55,9 +55,10 @@ class StartForm:
         if not (code or self.pilot):
             raise PlaylabError("Type the participant's code.")
         protocol = self.values["protocol"].strip().strip('"')
+        refuse_without_group(design := ready_design(protocol))
         return Enrolment(
             code=clean_code(code) if code else None,
-            protocol=ready_design(protocol),
+            protocol=design,
             kind="pilot" if self.pilot else "participant",
             station=self.station(),
             options=self.options | protocol_option(protocol),

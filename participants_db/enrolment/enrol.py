@@ -13,11 +13,12 @@ from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.files.paths import full_path
 from experiment_protocols.protocol.design import Design
+from experiment_protocols.protocol.groups import Membership
 from experiment_protocols.protocol.resolved import Protocol
 from participants_db.enrolment.retired_codes import highest_retired_number, refuse_retired_code
-from participants_db.enrolment.slots import take_slot
+from participants_db.enrolment.slots import place_in_group, take_slot
 from participants_db.schema.recordings import sessions
-from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none
+from participants_db.sessions import Dismissal, Kind, Session, find_session, session_or_none, sessions_by_uid
 from participants_db.storage.register import register_codes
 from participants_db.store import Store, default_target
 
@@ -32,6 +33,7 @@ class Enrolment:
     code: str | None = None  # None takes the next free one for the kind
     seed: int | None = None  # None draws one
     options: dict[str, Any] = field(default_factory=dict)
+    group: Membership | None = None  # where people play each other; see `new_group`
 
     @property
     def design(self) -> Design:
@@ -59,33 +61,57 @@ def utc_now() -> str:
 
 def enrol(store: Store, enrolment: Enrolment) -> Session:
     """The code is checked and the slot taken in one transaction, so two starts never share either."""
-    station = enrolment.station
     with store.writing() as connection:
-        code = (
-            _free_code(store, connection, enrolment.kind, station)
-            if enrolment.code is None
-            else clean_code(enrolment.code)
+        uid = enrol_in(store, connection, enrolment)
+    return enrolled(store, [uid])[0]
+
+
+def enrol_in(store: Store, connection: Connection, enrolment: Enrolment) -> str:
+    """Within the caller's transaction, after which it must call `enrolled`. Returns the session's uid."""
+    design, kind, station = enrolment.design, enrolment.kind, enrolment.station
+    if not enrolment.group:
+        refuse_without_group(design)
+    code = (
+        _free_code(store, connection, kind, station) if enrolment.code is None else clean_code(enrolment.code)
+    )
+    if connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code))):
+        if taken := session_or_none(store, code):
+            raise CodeTaken(store, taken)
+        raise PlaylabError(f"The code {code} is given twice. Give each person their own.")
+    refuse_retired_code(store, connection, code)
+    if enrolment.group:
+        place = place_in_group(connection, design, kind, station, enrolment.group)
+    else:
+        place = take_slot(connection, design, kind, station)
+    uid = uuid.uuid4().hex
+    row = place | {
+        "uid": uid,
+        "code": code,
+        "code_key": code_key(code),
+        "status": "enrolled",
+        "enrolled_at": utc_now(),
+        "seed": secrets.randbits(53) if enrolment.seed is None else enrolment.seed,
+        "station": station.model_dump(),
+        "options": enrolment.options,
+    }
+    connection.execute(insert(sessions), row)
+    return uid
+
+
+def enrolled(store: Store, uids: list[str]) -> list[Session]:
+    """The sessions that `enrol_in` added, once their codes are in the register beside the store."""
+    found = sessions_by_uid(store, uids)
+    if codes := {session.uid: session.code for session in found if session.kind in ("participant", "pilot")}:
+        register_codes(store, codes)
+    return found
+
+
+def refuse_without_group(design: Design) -> None:
+    if design.in_groups:
+        raise PlaylabError(
+            f"In {design.name} people play each other, so it needs a room. Open Room in the console, or run "
+            "`playlab host --protocol P --seats N` here and `playlab join LINK` at each station."
         )
-        taken = connection.scalar(select(sessions.c.id).where(sessions.c.code_key == code_key(code)))
-        if not taken:
-            refuse_retired_code(store, connection, code)
-            row = take_slot(connection, enrolment.design, enrolment.kind, station) | {
-                "uid": uuid.uuid4().hex,
-                "code": code,
-                "code_key": code_key(code),
-                "status": "enrolled",
-                "enrolled_at": utc_now(),
-                "seed": secrets.randbits(53) if enrolment.seed is None else enrolment.seed,
-                "station": station.model_dump(),
-                "options": enrolment.options,
-            }
-            connection.execute(insert(sessions), row)
-    session = find_session(store, code)
-    if taken:
-        raise CodeTaken(store, session)
-    if session.kind in ("participant", "pilot"):
-        register_codes(store, {session.uid: session.code})
-    return session
 
 
 def refuse_taken_code(store: Store, code: str | None) -> None:

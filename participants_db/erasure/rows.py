@@ -9,6 +9,7 @@ from participants_db.enrolment.retired_codes import retire
 from participants_db.errors import StoreError
 from participants_db.schema import metadata
 from participants_db.schema.bookkeeping import erasures, payments
+from participants_db.schema.pairs import exchanges
 from participants_db.schema.recordings import sessions
 from participants_db.storage import engines
 from participants_db.storage.transactions import empty_the_log
@@ -43,6 +44,7 @@ def delete_sessions(connection: Connection, erased: Mapping[str, str]) -> int:
             retire(connection, [row.code_key])
             deleted += 1
         if row or uid not in known:
+            connection.execute(update(exchanges).filter_by(partner=uid).values(partner=None))
             connection.execute(delete(erasures).filter_by(uid=uid))
             connection.execute(insert(erasures).values(uid=uid, erased_at=day, wiped=not row))
     return deleted

@@ -19,6 +19,7 @@ from participants_db.merging.recording import (
     trials_differ,
 )
 from participants_db.schema.bookkeeping import erasures, notes, payments
+from participants_db.schema.pairs import exchanges
 from participants_db.schema.recordings import events, sessions
 from participants_db.storage.damage import RowCounts, mark_as_damaged
 from participants_db.storage.register import read_register
@@ -200,14 +201,14 @@ class _SessionMerger:
 
     def _change_row(self, ours: Values, changes: Values, their_slot: int | None) -> None:
         row = ours | changes
-        if row["dismissal"]:
+        if row["dismissal"] or row["membership"]:  # a group holds one slot for all its members
             changes = changes | {"slot": None}
         elif ours["slot"] is None or changes.keys() & {"design", "station_number", "cell"}:
             changes = changes | {"slot": free_slot(self._connection, row | {"slot": their_slot})}
         self._connection.execute(update(sessions).filter_by(id=ours["id"]).values(changes))
 
     def _finish(self, result: SessionResult, their_id: int, our_id: int) -> bool:
-        """Brings the notes and payments, and marks a damaged recording. Returns whether any was new."""
+        """Brings notes, payments and partners, and marks a damaged recording. Returns whether any is new."""
         result.payments = _copy_payments(self._connection, self._source, their_id, our_id)
         held = set(self._connection.scalars(select(notes.c.uid).filter_by(session_id=our_id)))
         new = [
@@ -219,7 +220,24 @@ class _SessionMerger:
             self._connection.execute(insert(notes), row._asdict() | {"session_id": our_id})
         if result.missing:
             mark_as_damaged(self._connection, our_id, result.missing)
-        return bool(result.payments or new)
+        return bool(self._copy_exchanges(their_id, our_id) or result.payments or new)
+
+    def _copy_exchanges(self, their_id: int, our_id: int) -> int:
+        """Only a host's store has these, so they stay when a station's longer recording comes in."""
+        theirs = self._source.rows(select(exchanges).filter_by(session_id=their_id))
+        if not theirs:
+            return 0
+        key = select(exchanges.c.block, exchanges.c.round).filter_by(session_id=our_id)
+        held = set(map(tuple, self._connection.execute(key)))
+        erased = set(self._connection.scalars(select(erasures.c.uid)))
+        new = [
+            row._asdict() | {"session_id": our_id, "partner": None if row.partner in erased else row.partner}
+            for row in theirs
+            if (row.block, row.round) not in held
+        ]
+        if new:
+            self._connection.execute(insert(exchanges), new)
+        return len(new)
 
 
 def _progress(row: Values) -> int:

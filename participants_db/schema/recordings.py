@@ -36,6 +36,7 @@ sessions = Table(
     Column("reinstatements", Integer, nullable=False, server_default="0"),  # dismissals taken back
     Column("merged_at", Text),  # empty in the store that recorded the session
     Column("request", Text),  # from the console: pause, stop, or the answer to a call
+    Column("membership", JSON(none_as_null=True)),  # its place in a group that plays together
     UniqueConstraint("kind", "design", "station_number", "slot", name="one_session_a_slot"),
     sqlite_autoincrement=True,  # an erased session's id is never given to another
 )

@@ -40,13 +40,14 @@ def run(args: argparse.Namespace) -> None:
     from app.start.form import StartForm
     from app.start.protocols import ready_design
     from experiment_protocols.equipment.station import Station
-    from participants_db.enrolment.enrol import refuse_taken_code
+    from participants_db.enrolment.enrol import refuse_taken_code, refuse_without_group
     from participants_db.preferences import confirmed_station
     from participants_db.store import open_store
 
     if args.skip_intro and not args.pilot:
         raise PlaylabError("--skip-intro would skip the consent, so it needs --pilot.")
-    for note in ready_design(args.protocol).notes:
+    refuse_without_group(design := ready_design(args.protocol))
+    for note in design.notes:
         print(f"Note: {note}")
     require_display()
     with open_store(args.db, create=True) as store:

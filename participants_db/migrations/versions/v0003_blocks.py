@@ -1,4 +1,4 @@
-"""Protocols become blocks of tasks, and every task's trials go into one table."""
+"""Protocols become blocks of tasks, every task's trials go into one table, and people play in groups."""
 
 import hashlib
 import json
@@ -30,6 +30,7 @@ def upgrade() -> None:
     _trials()
     _aois()
     _answers()
+    _groups()
 
 
 def _table(name: str) -> sa.Table:
@@ -180,4 +181,20 @@ def _answers() -> None:
         *_required(sa.Text(), "item"),
         sa.Column("value", sa.Text()),
         *_required(sa.Double(), "time_ms"),
+    )
+
+
+def _groups() -> None:
+    op.add_column("sessions", sa.Column("membership", sa.JSON(none_as_null=True)))
+    op.create_table(
+        "exchanges",
+        _session(primary_key=True),
+        sa.Column("block", _SORTED_TEXT, primary_key=True),
+        sa.Column("round", sa.Integer(), primary_key=True),
+        sa.Column("move", sa.Text()),
+        sa.Column("other_move", sa.Text()),
+        *_required(sa.Boolean(), "substitute"),
+        sa.Column("partner", sa.Text()),
+        sa.Column("clock_offset_ms", sa.Double()),
+        sa.Column("clock_error_ms", sa.Double()),
     )
