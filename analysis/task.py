@@ -39,6 +39,10 @@ class TaskAnalysis:
         """Each way in which the stored block differs from what its rules and input give."""
         return ()
 
+    def verify_pairs(self, record: BlockRecord, others: Mapping[str, BlockRecord]) -> Iterable[str]:
+        """For a block between people: where it disagrees with the same block of the others, given by uid."""
+        return ()
+
     # Tables
 
     def tables(self, scope: Scope) -> list[TableDefinition]:

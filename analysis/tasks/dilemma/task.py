@@ -1,12 +1,12 @@
 """The dilemma as exports, verification, simulation and the report meet it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from analysis.tables.definition import Coded, Column, Scope, TableDefinition, Values
 from analysis.tables.session_data import BlockData, SessionData
 from analysis.task import TaskAnalysis
-from analysis.tasks.dilemma import wide
+from analysis.tasks.dilemma import pairs, wide
 from analysis.tasks.dilemma.tables import AOI_LABELS, dilemma_trials
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.tasks.dilemma.layout import LABELS, PAYOFF_AOIS, layouts_of
@@ -41,7 +41,7 @@ class DilemmaAnalysis(TaskAnalysis):
             )
             if stored.label not in (*LABELS, None) or (stored.label is None) != trial.timed_out:
                 yield f"{place} is no round of this protocol"
-            played = match.play(stored.label)
+            played = match.replay(trial.data)
             was = stored._asdict() | {
                 name: getattr(trial, name) for name in ("training", "layout", "paid_points")
             }
@@ -60,8 +60,12 @@ class DilemmaAnalysis(TaskAnalysis):
             if stored.label and key not in (None, block.settings.keys[stored.label - 1]):
                 yield f"{place}: the key {key} is not that of row {stored.label}"
 
+    def verify_pairs(self, record: BlockRecord, others: Mapping[str, BlockRecord]) -> Iterator[str]:
+        return pairs.disagreements(record, others)
+
     def tables(self, scope: Scope) -> list[TableDefinition]:
-        return [dilemma_trials(scope)]
+        in_pairs = any(block.pair_play for block in scope.blocks_of(self.name))
+        return [dilemma_trials(scope), *([pairs.pair_fixations(scope, self)] if in_pairs else [])]
 
     def participant_columns(self) -> Sequence[Column]:
         return (
