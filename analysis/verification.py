@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -22,10 +22,16 @@ def verify_store(store: Store) -> int:
     for session in progress(sessions, "Verifying"):
         _require_known_rules(session)
         if mismatch := first_mismatch(store, session):
-            raise PlaylabError(
-                f"{session.code} does not replay: {mismatch}.\n"
-                f"{store} was changed or damaged after the recording. Compare it with a backup."
-            )
+            raise _changed(store, session, mismatch)
+    groups: dict[str, list[Session]] = {}
+    for session in sessions:
+        if session.group:
+            groups.setdefault(session.group.name, []).append(session)
+    for members in groups.values():
+        records = {session.uid: read_record(store, session, keys=False) for session in members}
+        for record in records.values():
+            for mismatch in _against_partners(record, records):
+                raise _changed(store, record.session, mismatch)
     return len(sessions)
 
 
@@ -42,6 +48,29 @@ def unchecked_tasks(store: Store) -> list[str]:
 
 def first_mismatch(store: Store, session: Session) -> str | None:
     return next(_mismatches(read_record(store, session)), None) or next(_gaze(store, session), None)
+
+
+def _changed(store: Store, session: Session, mismatch: str) -> PlaylabError:
+    return PlaylabError(
+        f"{session.code} does not replay: {mismatch}.\n"
+        f"{store} was changed or damaged after the recording. Compare it with a backup."
+    )
+
+
+def _against_partners(record: Record, group: Mapping[str, Record]) -> Iterator[str]:
+    """Both sides of each round, as far as the store holds them: first the host's rows, then the task's."""
+    held = {(uid, row.block, row.round): row for uid, member in group.items() for row in member.exchanges}
+    for ours in record.exchanges:
+        if ours.partner and ours.partner in group and group[ours.partner].exchanges:
+            theirs = held.get((ours.partner, ours.block, ours.round))
+            mirrored = record.session.uid, ours.other_move, ours.move
+            if not theirs or (theirs.partner, theirs.move, theirs.other_move) != mirrored:
+                code = group[ours.partner].session.code
+                yield f"round {ours.round + 1} of {ours.block} is stored differently for the partner, {code}"
+    for place, block in enumerate(record.session.blocks):
+        if block.pair_play:
+            others = {uid: member.of(member.session.blocks[place]) for uid, member in group.items()}
+            yield from analysis_of(block.task).verify_pairs(record.of(block), others)
 
 
 def _require_known_rules(session: Session) -> None:

@@ -19,7 +19,7 @@ _ABOUT = """\
 Each CSV file is one table, and codebook.csv describes every column. load.R and
 load.py read them into R and pandas. `sha256sum -c SHA256SUMS` checks the files.
 
-Codes are new and were dealt at random, and no key to them was kept. Dates,
+Codes and group names are new, dealt at random, and no key to them was kept. Dates,
 payments and typed text are left out. Numbers such as age come in bands. A band or
 a chosen answer is blank wherever only a few people would have shared the
 combination. People who were excluded, did not consent or began no task are left out.
@@ -53,7 +53,16 @@ def write_archive(study: Study, folder: Path) -> str:
 def _with_fresh_codes(sessions: list[Session]) -> list[Session]:
     """In a random order, since the order of enrolment would tell who is who."""
     shuffled = random.SystemRandom().sample(sessions, len(sessions))
-    return [replace(session, code=f"anon{number:04d}") for number, session in enumerate(shuffled, 1)]
+    groups = dict.fromkeys(session.group.name for session in shuffled if session.group)
+    names = {name: f"group{number:03d}" for number, name in enumerate(groups, 1)}
+    return [
+        replace(
+            session,
+            code=f"anon{number:04d}",
+            group=session.group._replace(name=names[session.group.name]) if session.group else None,
+        )
+        for number, session in enumerate(shuffled, 1)
+    ]
 
 
 def _public(table: TableDefinition) -> TableDefinition:

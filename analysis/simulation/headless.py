@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.recording.recorder import Recorder
+from participants_db.sessions import Session
 from participants_db.store import Store
 
 SCREEN_PX = (1920, 1080)
@@ -16,7 +17,14 @@ def headless_session(store: Store, enrolment: Enrolment) -> Iterator[Recorder]:
 
     The session is `recorder.record.session`. Set `recorder.block` before recording a block.
     """
-    session, geometry = enrol(store, enrolment), enrolment.station.geometry(SCREEN_PX, SCREEN_PX)
+    with headless_recorder(store, enrol(store, enrolment)) as recorder:
+        yield recorder
+
+
+@contextmanager
+def headless_recorder(store: Store, session: Session) -> Iterator[Recorder]:
+    """`headless_session` for someone who is enrolled already."""
+    geometry = session.station.geometry(SCREEN_PX, SCREEN_PX)
     with Recorder(store, session) as recorder:
         recorder.started(0.0)
         recorder.screen(geometry, {block.name: block.rules.aois(block, geometry) for block in session.blocks})

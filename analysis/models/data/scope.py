@@ -12,6 +12,8 @@ def why_not_fitted(settings: DilemmaSettings) -> str | None:
 
 
 def why_not_simulated(settings: DilemmaSettings) -> str | None:
+    if settings.opponent.is_human:
+        return "a model run plays a program, not other people"
     if settings.supergames:
         return "a model run plays one list of games, not supergames"
     return why_not_fitted(settings)

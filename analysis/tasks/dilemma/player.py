@@ -8,7 +8,7 @@ from analysis.simulation.block import SimulatedBlock
 from analysis.simulation.person import Person
 from experiment_protocols.protocol.forms import Item
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, TableLayout, layouts_of
-from experiment_protocols.tasks.dilemma.match import Match, label_of
+from experiment_protocols.tasks.dilemma.match import Match, Round, label_of
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 from experiment_protocols.tasks.dilemma.settings import CONFIRMATION_S
 from participants_db.records import Look, Trial
@@ -65,20 +65,31 @@ class ScriptedPlayer:
             now, evidence = onset + 1000 * settings.deadline_s, {}
         for time_ms, aoi in (stop for stop in stops if stop[0] < now):
             simulation.look_at(layout.boxes[aoi], time_ms)
-        played = match.play(None if timed_out else label)
+        played, marks, waited_ms = self._settle(None if timed_out else label, now)
         uncovered = [
             look._replace(offset_ms=min(look.offset_ms, now)) for look in looks if look.onset_ms < now
         ]
         return simulation.trial(
             now - onset,
-            played._asdict() | evidence,
-            pause_ms=0,
+            played._asdict() | evidence | marks,
+            pause_ms=waited_ms,
             timed_out=timed_out,
             training=planned.training,
             layout=planned.layout,
             paid_points=played.points * planned.paid,
             looks=uncovered if settings.reveal_on_hover else (),
         )
+
+    def _settle(self, label: int | None, chosen_ms: float) -> tuple[Round, dict[str, bool], float]:
+        """The round, what else is stored with it, and the wait for the other's move."""
+        match = self._match
+        if not match.settings.opponent.is_human:
+            return match.play(label), {}, 0
+        exchange, waited_ms = self._simulation.exchange(
+            len(match.played), match.move_to_send(label), chosen_ms
+        )
+        played = match.play(label) if exchange.substitute else match.play_person(label, exchange.other_move)
+        return played, {"substitute": exchange.substitute}, waited_ms
 
     def _move(self, index: float) -> int:
         person = self._person

@@ -27,10 +27,11 @@ from analysis.tables.trials import (
     TIMED_OUT,
     trial_values,
 )
+from analysis.tasks.dilemma import pairs
 from experiment_protocols.protocol.forms import Item
 from experiment_protocols.tasks.dilemma.games import GAME_CLASSES
 from experiment_protocols.tasks.dilemma.match import Round
-from experiment_protocols.tasks.dilemma.plan import orientations, plan_rounds
+from experiment_protocols.tasks.dilemma.plan import orientations, plan_of
 
 MOVES = {"C": "Cooperate", "D": "Defect"}
 QUESTION_PREFIX = "q_"
@@ -64,7 +65,7 @@ _COLUMNS = (
     Column(
         "opponent_choice",
         "text",
-        "The other player's move; empty in a round that a timeout voided",
+        "The other player's move; empty where a timeout left none",
         labels=MOVES,
     ),
     Column("points", "integer", "The participant's payoff in this round", "points"),
@@ -94,12 +95,15 @@ _COLUMNS = (
     FEEDBACK_DELAY,
     Column("supergame", "integer", "The supergame, from 1 in each block"),
     Column("period", "integer", "The round's place in its supergame, from 1"),
-    Column("partner", "text", "The code of the person who was played; empty against a program"),
-    Column("group", "text", "The group of people who played each other; empty against a program"),
+    pairs.PARTNER,
+    pairs.GROUP,
     Column("cooperation_row", "integer", "The row of the participant's C: 1 is the top one"),
     Column("cooperation_column", "integer", "The column of the other player's C: 1 is the left one"),
     Column("own_side", "text", "The side of each cell with the participant's own payoff: left or right"),
     LAYOUT,
+    pairs.SUBSTITUTE,
+    pairs.CLOCK_OFFSET,
+    pairs.CLOCK_ERROR,
 )
 
 
@@ -110,6 +114,7 @@ def dilemma_trials(scope: Scope) -> TableDefinition:
     questions = {
         name: replace(answer_column(items), name=QUESTION_PREFIX + name) for name, items in asked.items()
     }
+    codes = pairs.codes_by_uid(scope)
 
     def rows(data: SessionData) -> list[Values]:
         parts, earlier_points = [], 0
@@ -123,7 +128,8 @@ def dilemma_trials(scope: Scope) -> TableDefinition:
             }
             totals = earlier_points + block.trials["paid_points"].cumsum()
             earlier_points += block.trials["paid_points"].sum()
-            parts.append(trial_values(block) | round_values(block) | answers | {"total_points": totals})
+            own = round_values(block) | pairs.pair_values(block, codes) | {"total_points": totals}
+            parts.append(trial_values(block) | own | answers)
         return parts
 
     return TableDefinition(
@@ -141,7 +147,7 @@ def round_values(data: BlockData) -> Values:
 def _round_values(data: BlockData) -> Values:
     block, trials = data.block, data.record.trials
     plan, places = (
-        plan_rounds(block.settings, block.seed)[: len(trials)],
+        plan_of(block)[: len(trials)],
         orientations(block.settings, block.levels),
     )
     stored = {name: [trial.data.get(name) for trial in trials] for name in Round._fields}
@@ -157,8 +163,6 @@ def _round_values(data: BlockData) -> Values:
         "cooperated": np.array([choice and choice == "C" for choice in choices], float),
         "default_choice": [trial.data["choice"] if trial.timed_out else None for trial in trials],
         "choice_ms": data.trials["end_ms"],
-        "partner": [None] * len(trials),
-        "group": [None] * len(trials),
         "cooperation_row": [places[each.layout].cooperation_row for each in plan],
         "cooperation_column": [places[each.layout].cooperation_column for each in plan],
         "own_side": ["right" if places[each.layout].own_on_right else "left" for each in plan],
