@@ -82,6 +82,15 @@ class Study:
             data.forget_gaze()
         return {name: data_frame(self.definitions[name].assemble(found)) for name, found in pieces.items()}
 
+    @cached_property
+    def included(self) -> list[Session]:
+        """The sessions that neither the experimenter nor one of their protocol's rules excludes."""
+        found = []
+        for data in self._data.values():
+            found += [data.session] * (data.exclusions.reason is None)
+            data.forget_gaze()
+        return found
+
     @property
     def codebook(self) -> "pd.DataFrame":
         return data_frame(codebook(self.definitions.values()))

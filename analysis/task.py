@@ -26,6 +26,8 @@ class TaskAnalysis:
     # text.
     columns: Sequence[Column] = ()
     aoi_labels: Mapping[str, str] = {}  # the AOIs that matter most come first
+    differences: Sequence[str] = ()  # the outcomes that the report tests against zero
+    private_outcomes = False  # outcomes stay out of a public archive
     always_exported = False  # its tables and columns are there, empty, even if no session ran it
 
     def __init__(self, name: str) -> None:
@@ -91,7 +93,10 @@ class TaskAnalysis:
     # The report
 
     def outcomes(self, data: BlockData) -> dict[str, float]:
-        """The participant's main results by their captions, on which the report compares conditions."""
+        """The participant's main results by their captions, from the trials that `data.analysed` marks.
+
+        They are exported, and the report compares conditions and blocks on them.
+        """
         return data.median_response_time()
 
     def can_pool(self, one: AssignedBlock, other: AssignedBlock) -> bool:

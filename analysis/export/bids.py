@@ -71,7 +71,12 @@ def _writing_subjects(
 
 def _writing_people(batches: Iterable[Batch], folder: Path) -> Iterator[Batch]:
     for table, rows in batches:
-        answered = table.wide_prefix and set(rows.column_names) - {"participant", "status"}
+        answered = table.wide_prefix and set(rows.column_names) - {
+            "participant",
+            "status",
+            "excluded",
+            "excluded_by",
+        }
         if table.name == "participants" or answered:
             path = folder / ("phenotype" if answered else "") / table.name
             subjects = pa.array(map(subject_of, rows["participant"].to_pylist()))

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from analysis.export.bids_events import task_label
 from analysis.export.bids_files import described, write_json, write_tsv
+from analysis.gaze.fixations import METHOD
 from analysis.gaze.tracking import usual_step_ms
 from analysis.tables.definition import TableDefinition
-from analysis.tables.participants import tracker_facts
 from analysis.tables.session_data import BlockData
 
-_FIXATION_COLUMNS = ("x_px", "y_px", "trial", "aoi")
+_FIXATION_COLUMNS = ("x_px", "y_px", "trial", "aoi", "phase", "phase_trial", "excluded")
 _HOLE_STEPS = 1.5
 
 
@@ -38,7 +38,7 @@ def write_gaze(stem: Path, data: BlockData, tables: Mapping[str, TableDefinition
         if has(f"{prefix}pupil"):
             columns[f"{prefix}pupil"] = "pupil_size"
             descriptions[f"{prefix}pupil"]["Units"] = (
-                tracker_facts(data.session_data).get("pupil_unit") or "arbitrary"
+                data.session_data.tracker_facts.get("pupil_unit") or "arbitrary"
             )
         regular = evenly_spaced(samples.select(list(columns)))
         first_ms, last_ms = regular["time_ms"][0].as_py(), regular["time_ms"][-1].as_py()
@@ -95,7 +95,7 @@ def _write_fixations(stem: Path, data: BlockData, table: TableDefinition) -> Non
     }
     sidecar = {
         "Columns": list(rows),
-        "Description": "Fixations that Playlab found in the gaze of both eyes together",
+        "Description": f"Fixations in the gaze of both eyes together. {METHOD}",
         "TaskName": task_label(data),
         "OnsetSource": "timestamp",
         "onset": {"Description": "The timestamp of the first sample", "Units": "ms"},

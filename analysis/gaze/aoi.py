@@ -24,6 +24,7 @@ class AoiMeasures:
     transitions: Floats  # trial, from AOI, to AOI
     valid_share: Floats
     order: Indices  # a row for each look, in order: its trial, and its AOI or NO_AOI
+    spans_ms: Floats  # for the same rows: its onset and offset, cut to its trial
 
     def first_and_last(self, among: int | None = None) -> tuple[Indices, Indices]:
         """Each trial's first and last look at any AOI, or at one of the first `among`."""
@@ -81,14 +82,16 @@ def measure_looks(
         seen_between = lost_ms < HIDING_LOSS_MS
         valid_share = np.zeros(len(start))
         np.divide(tracked_time_ms(tracked, start, end), end - start, out=valid_share, where=end > start)
-    return _tally(_Visits(trial, aoi, offset - onset, seen_between), aoi_count, valid_share.round(9))
+    return _tally(
+        _Visits(trial, aoi, np.column_stack([onset, offset]), seen_between), aoi_count, valid_share.round(9)
+    )
 
 
 def measure_sequences(sequences: Sequence[Sequence[int]], aoi_count: int) -> AoiMeasures:
     """Measures of each trial's AOIs in the order looked at, without times, as a cognitive model gives."""
     trial = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
     aoi = np.array([aoi for sequence in sequences for aoi in sequence], np.int64)
-    visits = _Visits(trial, aoi, np.zeros(len(aoi)), np.ones(len(aoi[1:]), bool))
+    visits = _Visits(trial, aoi, np.full((len(aoi), 2), np.nan), np.ones(len(aoi[1:]), bool))
     measures = _tally(visits, aoi_count, np.ones(len(sequences)))
     measures.dwell_ms.fill(np.nan)
     return measures
@@ -100,7 +103,7 @@ class _Visits:
 
     trial: Indices
     aoi: Indices
-    dwell_ms: Floats
+    spans_ms: Floats
     seen_between: NDArray[np.bool_]  # for each neighbouring pair: no look can hide between the two
 
 
@@ -118,7 +121,7 @@ def _tally(visits: _Visits, aoi_count: int, valid_share: Floats) -> AoiMeasures:
     trial, aoi = visits.trial[inside], visits.aoi[inside]
     fixations, dwell_ms = np.zeros((2, trials, aoi_count))
     np.add.at(fixations, (trial, aoi), 1)
-    np.add.at(dwell_ms, (trial, aoi), visits.dwell_ms[inside])
+    np.add.at(dwell_ms, (trial, aoi), np.diff(visits.spans_ms[inside])[:, 0])
 
     moves = (np.diff(visits.trial) == 0) & (np.diff(visits.aoi) != 0)
     direct = np.flatnonzero(moves & inside[:-1] & inside[1:] & visits.seen_between)
@@ -128,4 +131,4 @@ def _tally(visits: _Visits, aoi_count: int, valid_share: Floats) -> AoiMeasures:
     missing = valid_share == 0
     fixations[missing] = dwell_ms[missing] = transitions[missing] = np.nan
     order = np.column_stack([visits.trial, visits.aoi])
-    return AoiMeasures(fixations, dwell_ms, transitions, valid_share, order)
+    return AoiMeasures(fixations, dwell_ms, transitions, valid_share, order, visits.spans_ms)

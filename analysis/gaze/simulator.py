@@ -1,5 +1,6 @@
 """Simulated gaze: the samples that a tracker would give for a planned scan path."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from experiment_protocols.equipment.geometry import Geometry
 
 Points = NDArray[np.complex128]  # x + iy, so that one operation moves both
 
+PUPIL_PEAK_MS = 930
 LID_TRAVEL_MS = 50
 LID_SHIFT_DEG = 4  # a closing lid hides the top of the pupil, so gaze seems to drop
 
@@ -23,6 +25,7 @@ class ScanPath(NamedTuple):
     x_px: ArrayLike
     y_px: ArrayLike
     end_ms: float
+    dilations: Sequence[tuple[float, float]] = ()  # when the pupil begins to widen, and by how many mm
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,11 @@ class Imperfections:
     offset_deg: float = 0.1
     blinks_per_minute: float = 12
     dropouts_per_minute: float = 6
+    pupil_noise_mm: float = 0.02
 
 
 TYPICAL = Imperfections()
-PERFECT = Imperfections(0, 0, 0, 0, 0, 0)
+PERFECT = Imperfections(0, 0, 0, 0, 0, 0, 0)
 
 
 def simulate_gaze(
@@ -66,8 +70,21 @@ def simulate_gaze(
     samples["x_px"] = samples["raw_x"] = gaze.real * geometry.px_per_degree
     samples["y_px"] = samples["raw_y"] = gaze.imag * geometry.px_per_degree
     pupil_mm = 4 + 0.3 * np.sin(time / 3000 + rng.uniform(0, 2 * np.pi))
+    pupil_mm += _dilation(time, path.dilations) + imperfections.pupil_noise_mm * rng.standard_normal(
+        len(time)
+    )
     samples["pupil"] = np.where(lost, np.nan, pupil_mm * (1 - closed / 2))
     return samples
+
+
+def _dilation(time: Floats, dilations: Sequence[tuple[float, float]]) -> Floats:
+    """The sum of the responses, each with the shape that Hoeks and Levelt (1993) measured."""
+    total = np.zeros(len(time))
+    for start_ms, size_mm in dilations:
+        span = slice(*np.searchsorted(time, [start_ms, start_ms + 4 * PUPIL_PEAK_MS]))
+        since = (time[span] - start_ms) / PUPIL_PEAK_MS
+        total[span] += size_mm * (since * np.exp(1 - since)) ** 10.1
+    return total
 
 
 def _scatter(count: int, deviation: float, rng: np.random.Generator) -> Points:

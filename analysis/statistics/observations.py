@@ -20,7 +20,11 @@ MAX_VALUE = 1e100
 NAMES_SHOWN = 10
 UNANALYSED_STATUSES = ("excluded", "no_show", "declined", "enrolled")
 # The columns of Playlab's exports that mark rows to leave out, and the values that do.
-MARKERS = {"status": UNANALYSED_STATUSES, "excluded": ("1", "true"), "training": ("1", "true")}
+MARKERS = {"status": UNANALYSED_STATUSES} | dict.fromkeys(
+    ("excluded", "training", "shown_again"), ("1", "true")
+)
+# A trial that was shown again keeps its choice, so that marker holds only where a column has such a name.
+_RESPONSE_TIME = re.compile(r"(?<![a-z])rts?(?![a-z])|(response|reaction|decision)[\W_]?time", re.IGNORECASE)
 # The report analyses rows apart that differ in these, or in any other column that ends in _settings.
 NOT_POOLED = ("kind", "source", "dilemma_settings", "platformer_settings", "questionnaire_settings")
 # How programs write a missing label. `NA` may also be a name, such as negative affect.
@@ -135,9 +139,14 @@ def read_observations(path: Path, columns: Sequence[str], selection: Selection) 
         notes.append(f"Took {len(chosen):,} of {len(table):,} rows, with {column} = {' or '.join(values)}.")
         table = table.take(chosen)
 
+    ignored = [*selection.keep, *["shown_again"] * (not any(map(_RESPONSE_TIME.search, columns)))]
     for column, marks in MARKERS.items():
-        if column in table and column not in selection.keep and not _is_named(column, named):
+        if column in table and column not in ignored and not _is_named(column, named):
             marked = _matching(table, column, marks)
+            if (
+                column == "excluded" and "status" in table
+            ):  # the user has asked for these rows by their status
+                marked &= ~_matching(table, "status", ["excluded"])
             if marked.any():
                 found = " or ".join(dict.fromkeys(np.array(table.text(column), object)[marked]))
                 rows = f"{apa.count(int(marked.sum()), 'row')} with {column} = {found}"

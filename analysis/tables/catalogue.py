@@ -8,7 +8,10 @@ import pyarrow as pa
 
 from analysis.tables import gaze, quality
 from analysis.tables.definition import Column, Piece, Scope, TableDefinition, Values, as_parts
+from analysis.tables.excluded_rows import exclusions_table, with_exclusions
+from analysis.tables.outcomes import outcomes_table
 from analysis.tables.participants import STATUS, participants_table
+from analysis.tables.pupil import pupil_responses
 from analysis.tables.session_data import SessionData
 from analysis.tables.wide import wide_table
 from analysis.task import analyses_for
@@ -41,7 +44,7 @@ SETTINGS_TABLE = TableDefinition(
 
 
 def tables_of(scope: Scope, public: bool = False) -> list[TableDefinition]:
-    """Each has the session's status, and all but the bulky ones its level of each factor."""
+    """Each has the session's status and exclusions, and all but the bulky ones its level of each factor."""
     analyses = analyses_for(scope.protocols)
     own = [
         table
@@ -51,11 +54,15 @@ def tables_of(scope: Scope, public: bool = False) -> list[TableDefinition]:
     tables = [
         participants_table(scope, analyses),
         wide_table(scope, analyses, own),
+        outcomes_table(scope, public),
         *own,
         *gaze.aoi_tables(analyses.values()),
+        pupil_responses,
         *quality.TABLES,
         *gaze.recording_tables(scope, analyses.values()),
     ]
+    tables = [*map(with_exclusions, tables)]
+    tables.insert(1, exclusions_table)
     factors = _factor_columns(scope, {column.name.lower() for table in tables for column in table.columns})
     return [_with_identity(table, {} if table.bulky else factors) for table in tables]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from analysis.gaze.aoi import NO_AOI, aoi_at
+from analysis.gaze.fixations import DETECTOR, METHOD
 from analysis.gaze.tracking import SHORTEST_FIXATION_MS, Floats, is_tracked
 from analysis.tables.definition import (
     BLOCK,
@@ -19,6 +20,8 @@ from analysis.tables.definition import (
     by_column,
     table,
 )
+from analysis.tables.participants import PUPIL_UNIT, RECORDED_EYES, tracker_values
+from analysis.tables.phases import PHASES
 from analysis.tables.session_data import BlockData, SessionData
 from analysis.tables.trials import LAYOUT
 from analysis.task import TaskAnalysis
@@ -30,7 +33,8 @@ SOURCE = Column(
     "uncovered by the pointer), simulated, model or none. Never pool pointer data with a tracker's",
 )
 _DURING_TRIAL = Column("trial", "integer", "The trial, from its onset to the response; empty at other times")
-_PUPIL_UNIT = "see participants.pupil_unit"
+_PHASE_TRIAL = Column("phase_trial", "integer", "The trial to which that phase belongs")
+_PUPIL_UNIT = "see pupil_unit"
 
 
 def aoi_tables(analyses: Collection[TaskAnalysis]) -> list[TableDefinition]:
@@ -117,6 +121,9 @@ def recording_tables(scope: Scope, analyses: Collection[TaskAnalysis]) -> list[T
     def sample(name: str, meaning: str, unit: str) -> Column:
         return Column(name, "number", meaning, unit, stored_as=pa.float32())
 
+    def phase(when: str) -> Column:
+        return Column("phase", "text", f"The phase of the trial {when}; empty between trials", labels=PHASES)
+
     eyes = (
         ("left", "right") if any(s.station.tracker not in ("none", "mouse") for s in scope.sessions) else ()
     )
@@ -145,6 +152,9 @@ def recording_tables(scope: Scope, analyses: Collection[TaskAnalysis]) -> list[T
             labels=_aoi_labels(analyses),
         ),
         *(SOURCE, BLOCK),
+        phase("at the fixation's middle"),
+        _PHASE_TRIAL,
+        Column("detector", "text", "The algorithm that found it, and its version", labels={DETECTOR: METHOD}),
     )
     def fixations(data: SessionData) -> list[Values]:
         return list(_fixations(data))
@@ -158,6 +168,7 @@ def recording_tables(scope: Scope, analyses: Collection[TaskAnalysis]) -> list[T
         sample("y_px", "From the screen's top; empty during track loss", "px"),
         sample("pupil", "The pupil's size", _PUPIL_UNIT),
         *(SOURCE, BLOCK, *by_eye),
+        *(phase("at that time"), _PHASE_TRIAL, RECORDED_EYES, PUPIL_UNIT),
         bulky=True,
     )
     def samples(data: SessionData) -> list[Values]:
@@ -229,7 +240,14 @@ def _fixations(data: SessionData) -> Iterator[Values]:
             "aoi": Coded(aoi, block.aoi_names),
             "source": data.tracked.source,
             "block": block.block.name,
+            "detector": DETECTOR,
+            **_phases(block, (found["onset_ms"] + found["offset_ms"]) / 2),
         }
+
+
+def _phases(block: BlockData, times_ms: Floats) -> Values:
+    phase, trial = block.timeline.at(times_ms)
+    return {"phase": Coded(phase, list(PHASES)), "phase_trial": trial}
 
 
 def _samples(data: SessionData, by_eye: list[str]) -> Iterator[Values]:
@@ -237,7 +255,9 @@ def _samples(data: SessionData, by_eye: list[str]) -> Iterator[Values]:
         return
     source, stored = data.gaze
     for block, span in data.by_tracked_block(stored["time_ms"]):
-        values = {name: stored[name][span].copy() for name in ("time_ms", "x_px", "y_px", "pupil", *by_eye)}
+        values: Values = {
+            name: stored[name][span].copy() for name in ("time_ms", "x_px", "y_px", "pupil", *by_eye)
+        }
         time, lost = values["time_ms"], ~is_tracked(values["x_px"], values["y_px"])
         values["x_px"][lost] = values["y_px"][lost] = np.nan
         edges = np.searchsorted(
@@ -246,6 +266,7 @@ def _samples(data: SessionData, by_eye: list[str]) -> Iterator[Values]:
         stretches = np.full(len(edges) + 1, np.nan)  # before, in and after each trial
         stretches[1::2] = block.trials["trial"]
         trial = stretches.repeat(np.diff(np.maximum.accumulate(edges), prepend=0, append=len(time)))
+        values |= _phases(block, time) | tracker_values(data)
         yield {**values, "trial": trial, "source": source, "block": block.block.name}
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -37,6 +37,10 @@ STATUS = Column("status", "text", "How far the session came", labels=STATUSES)
 WORDING = Column(
     "wording", "text", "Fingerprint of the protocol's name, language and own texts. Pool only equal ones"
 )
+RECORDED_EYES = Column(
+    "recorded_eyes", "text", "The eyes that the tracker sent: left, right, both or unknown"
+)
+PUPIL_UNIT = Column("pupil_unit", "text", "The unit of the session's pupil sizes, as the tracker named it")
 _SCREEN = ("width_px", "height_px", "width_cm", "height_cm")
 
 
@@ -77,8 +81,9 @@ def participants_table(scope: Scope, analyses: Mapping[str, "TaskAnalysis"]) -> 
         Column("model_options", "text", "A model's name and parameters", "JSON", private=True),
         WORDING,
         Column("block_order", "text", "The blocks in the assigned order, joined by spaces"),
-        Column("recorded_eyes", "text", "The eyes that the tracker sent: left, right, both or unknown"),
-        Column("pupil_unit", "text", "The unit of the pupil sizes in this session's samples"),
+        RECORDED_EYES,
+        PUPIL_UNIT,
+        Column("refresh_hz", "number", "The display's measured refresh rate; empty if unknown", "Hz"),
     )
 
     def row(data: SessionData) -> Values:
@@ -97,14 +102,14 @@ def identity(session: Session, tasks: Iterable[str]) -> Values:
     return {"kind": session.kind, "wording": wording_fingerprint(session.protocol), **fingerprints}
 
 
-def tracker_facts(data: SessionData) -> dict[str, Any]:
-    """What the tracker said of itself when it last connected."""
-    return next((event.data for event in data.record.named("tracker_connected")[::-1]), {})
+def tracker_values(data: SessionData) -> Values:
+    facts = data.tracker_facts
+    return {RECORDED_EYES.name: facts.get("eyes"), PUPIL_UNIT.name: facts.get("pupil_unit")}
 
 
 def _row(data: SessionData) -> Values:
     session, record = data.session, data.record
-    protocol, payment, tracker = session.protocol, session.protocol.payment, tracker_facts(data)
+    protocol, payment = session.protocol, session.protocol.payment
     screen = asdict(session.geometry) if session.geometry else {}
     due = amount_due(replace(session, kind="participant"), record.points)
     return {
@@ -116,8 +121,8 @@ def _row(data: SessionData) -> Values:
         "enrolled_at": session.enrolled_at,
         "language": protocol.language,
         "block_order": " ".join(session.cell.order),
-        "recorded_eyes": tracker.get("eyes"),
-        "pupil_unit": tracker.get("pupil_unit"),
+        **tracker_values(data),
+        "refresh_hz": data.refresh_hz,
         "sittings": len(record.named("sitting")),
         "station": session.station.number,
         "tracker": session.station.tracker,

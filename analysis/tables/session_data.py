@@ -8,7 +8,10 @@ import numpy as np
 
 from analysis.gaze.aoi import LOOK, NO_AOI, AoiMeasures, looks_of, measure_looks, measure_sequences
 from analysis.gaze.fixations import detect_fixations
+from analysis.gaze.pupil import Epochs, without_blinks
 from analysis.gaze.tracking import Floats, tracked_spans
+from analysis.tables.exclusions import KEPT, Exclusions, apply_rules
+from analysis.tables.phases import Timeline, timeline
 from experiment_protocols.equipment.geometry import Box
 from participants_db.records import BlockRecord, GameRecord, Gaze, Record, read_games, read_gaze, read_record
 from participants_db.sessions import Session
@@ -29,6 +32,11 @@ class Tracked(NamedTuple):
 class Attention(NamedTuple):
     source: str
     measures: AoiMeasures
+
+
+class Pupil(NamedTuple):
+    median: float  # of the whole recording
+    epochs: dict[str, dict[str, Epochs]]  # by block, and by event: onset or feedback. A row a trial
 
 
 class SessionData:
@@ -64,6 +72,15 @@ class SessionData:
         """As measured at the session's latest start. None if no flip waited for the display."""
         return next((event.data["refresh_hz"] for event in self.record.named("display")[::-1]), None)
 
+    @property
+    def tracker_facts(self) -> dict[str, Any]:
+        """What the tracker said of itself when it last connected."""
+        return next((event.data for event in self.record.named("tracker_connected")[::-1]), {})
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        return apply_rules(self)
+
     def forget_gaze(self) -> None:
         """The samples are the one large part."""
         self.__dict__.pop("gaze", None)
@@ -75,6 +92,26 @@ class SessionData:
         source, samples = self.gaze
         time, x, y = (np.ascontiguousarray(samples[name]) for name in ("time_ms", "x_px", "y_px"))
         return Tracked(source, detect_fixations(time, x, y, self.session.geometry), tracked_spans(time, x, y))
+
+    @cached_property
+    def pupil(self) -> Pupil | None:
+        """None if no pupil size was recorded."""
+        if self.gaze is None:
+            return None
+        trace = without_blinks(
+            *(np.ascontiguousarray(self.gaze.samples[name]) for name in ("time_ms", "pupil"))
+        )
+        if not len(trace.size):
+            return None
+        epochs = {
+            data.block.name: {
+                "onset": trace.epochs(data.trials["onset_ms"], data.trials["end_ms"]),
+                "feedback": trace.epochs(*data.timeline.first_showing("feedback", data.trials["trial"])),
+            }
+            for data in self.blocks
+            if data.block.settings.eye_tracking and data.record.trials
+        }
+        return Pupil(float(np.median(trace.size)), epochs)
 
     def by_tracked_block(self, times_ms: Floats) -> list[tuple["BlockData", slice]]:
         """Splits rising times among the blocks that recorded gaze."""
@@ -125,10 +162,20 @@ class BlockData:
         }
 
     @property
+    def analysed(self) -> np.ndarray:
+        """For each trial, whether it counts: it is no training trial, and no rule for trials excludes it."""
+        return ~self.trials["training"] & (
+            self.session_data.exclusions.by_trial_rule[self.block.name] == KEPT
+        )
+
+    @property
     def plain_rt_ms(self) -> Floats:
-        """NaN for training, for a timeout, and for a trial that was shown again."""
-        trials = self.trials
-        return np.where(trials["training"] | trials["shown_again"], np.nan, trials["rt_ms"])
+        """NaN for a trial that is not analysed, for a timeout, and for a trial that was shown again."""
+        return np.where(self.analysed & ~self.trials["shown_again"], self.trials["rt_ms"], np.nan)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return timeline(self.session_data.record, self.block.name)
 
     def median_response_time(self) -> dict[str, float]:
         times = self.plain_rt_ms[~np.isnan(self.plain_rt_ms)]

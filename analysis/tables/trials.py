@@ -63,7 +63,7 @@ def trials_table(task: str, described: Sequence[Column], scope: Scope) -> TableD
         paid,
         *origin_columns(task),
     )
-    taken = {"status", *(column.name for column in (*first, *last))}
+    taken = {"status", "excluded", "excluded_by", *(column.name for column in (*first, *last))}
     own = {
         column.name: replace(column, name=f"data_{column.name}") if column.name in taken else column
         for column in _data_columns(task, described, scope)

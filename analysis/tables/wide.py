@@ -42,7 +42,7 @@ def wide_table(
             }
         return values
 
-    meaning = "One row a participant, with a column for each measure; training trials are left out"
+    meaning = "One row a participant, with a column for each measure, without training or excluded trials"
     return TableDefinition("wide", meaning, tuple(columns), row)
 
 

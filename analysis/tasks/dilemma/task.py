@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from analysis.tables.definition import Coded, Column, Scope, TableDefinition, Values
 from analysis.tables.session_data import BlockData, SessionData
 from analysis.task import TaskAnalysis
 from analysis.tasks.dilemma import pairs, wide
-from analysis.tasks.dilemma.tables import AOI_LABELS, dilemma_trials
+from analysis.tasks.dilemma.predictors import with_predictors
+from analysis.tasks.dilemma.scan_paths import TRANSITION_CLASSES, transitions_by_class
+from analysis.tasks.dilemma.tables import AOI_LABELS, dilemma_trials, round_values
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.tasks.dilemma.layout import LABELS, PAYOFF_AOIS, layouts_of
 from experiment_protocols.tasks.dilemma.match import Match, Round
@@ -65,7 +69,10 @@ class DilemmaAnalysis(TaskAnalysis):
 
     def tables(self, scope: Scope) -> list[TableDefinition]:
         in_pairs = any(block.pair_play for block in scope.blocks_of(self.name))
-        return [dilemma_trials(scope), *([pairs.pair_fixations(scope, self)] if in_pairs else [])]
+        return [
+            with_predictors(dilemma_trials(scope)),
+            *([pairs.pair_fixations(scope, self)] if in_pairs else []),
+        ]
 
     def participant_columns(self) -> Sequence[Column]:
         return (
@@ -98,15 +105,31 @@ class DilemmaAnalysis(TaskAnalysis):
         return [
             Column(f"{which}_payoff", "text", f"The {which} payoff that was fixated", labels=AOI_LABELS)
             for which in ("first", "last")
+        ] + [
+            Column(f"transitions_{name}", "integer", f"Direct moves between payoffs: {label.lower()}")
+            for name, label in TRANSITION_CLASSES.items()
         ]
 
     def trial_gaze_values(self, data: BlockData) -> Values:
         first, last = data.attention.measures.first_and_last(len(PAYOFF_AOIS))
-        return {"first_payoff": Coded(first, PAYOFF_AOIS), "last_payoff": Coded(last, PAYOFF_AOIS)}
+        counts = transitions_by_class(data.attention.measures)
+        return {
+            "first_payoff": Coded(first, PAYOFF_AOIS),
+            "last_payoff": Coded(last, PAYOFF_AOIS),
+            **{f"transitions_{name}": count for name, count in counts.items()},
+        }
 
     def outcomes(self, data: BlockData) -> dict[str, float]:
-        rate = self.wide_values(data).get("cooperation")
-        return ({} if rate is None else {"Cooperation rate": rate}) | data.median_response_time()
+        cooperated = round_values(data)["cooperated"]
+        made = cooperated[data.analysed & ~np.isnan(cooperated)]
+        return ({"Cooperation rate": float(made.mean())} if len(made) else {}) | data.median_response_time()
+
+    def can_pool(self, one: AssignedBlock, other: AssignedBlock) -> bool:
+        """One model needs the same predictors in every round."""
+        kinds = [
+            (each.is_dilemma, each.feedback, bool(each.supergames)) for each in (one.settings, other.settings)
+        ]
+        return kinds[0] == kinds[1]
 
     def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section":
         from analysis.tasks.dilemma.report import dilemma_section

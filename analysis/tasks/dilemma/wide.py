@@ -5,6 +5,7 @@ import numpy as np
 from analysis.tables.definition import Column, Values
 from analysis.tables.gaze import SOURCE
 from analysis.tables.session_data import BlockData
+from analysis.tasks.dilemma.scan_paths import TRANSITION_CLASSES, transitions_by_class
 from analysis.tasks.dilemma.tables import AOI_LABELS, round_values
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
@@ -29,13 +30,19 @@ def wide_columns(settings: DilemmaSettings) -> list[Column]:
             Column(f"{measure}_{aoi}", "number", f"{AOI_LABELS[aoi]}: mean {words} a trial with gaze", unit)
             for aoi in PAYOFF_AOIS
         ]
+    columns += [
+        Column(
+            f"transitions_{name}", "number", f"The share of the direct moves between payoffs: {label.lower()}"
+        )
+        for name, label in TRANSITION_CLASSES.items()
+    ]
     return [*columns, SOURCE]
 
 
 def wide_values(data: BlockData) -> Values:
     if not data.record.trials:
         return {}
-    rounds, (source, measures), analysed = round_values(data), data.attention, ~data.trials["training"]
+    rounds, (source, measures), analysed = round_values(data), data.attention, data.analysed
     levels = np.array([0 if np.isnan(index) else _hundredths(index) for index in rounds["ci"]])
     games = {f"_ci{level:02d}": levels == level for level in set(levels[~np.isnan(rounds["ci"])])} | {
         "": analysed
@@ -49,6 +56,9 @@ def wide_values(data: BlockData) -> Values:
     for name in ("fixations", "dwell_ms") if seen.any() else ():
         found = getattr(measures, name)[seen].mean(axis=0)
         means |= {f"{name}_{aoi}": mean for aoi, mean in zip(PAYOFF_AOIS, found.tolist(), strict=False)}
+    counts = {name: count[seen].sum() for name, count in transitions_by_class(measures).items()}
+    if total := sum(counts.values()):
+        means |= {f"transitions_{name}": float(count / total) for name, count in counts.items()}
     return means
 
 

@@ -29,11 +29,13 @@ class PlatformerAnalysis(TaskAnalysis):
     always_exported = True
 
     def simulate(self, simulation: "SimulatedBlock") -> None:
-        from experiment_protocols.tasks.platformer.scripted import play_scripted  # numba is slow to import
+        # numba is slow to import
+        from experiment_protocols.tasks.platformer.scripted import play_scripted, usual_difficulty
 
         settings, person, recorder = simulation.block.settings, simulation.person, simulation.recorder
         for name in game_order(simulation.block):
             position = recorder.game_started(simulation.now_ms, name)
+            harder = usual_difficulty(settings.versions[name]) - _EVEN_DIFFICULTY
             log = play_scripted(
                 settings.level,
                 settings.versions[name],
@@ -41,7 +43,7 @@ class PlatformerAnalysis(TaskAnalysis):
                 person.skill,
                 position - 1 if person.effects.practice_helps else 0,
                 person.rng,
-                None if person.effects.versions_differ else _EVEN_DIFFICULTY,
+                _EVEN_DIFFICULTY + person.effects.version_differences * harder,
             )
             recorder.game_progress(position, log, settings.win_points * (log.outcome == "won"))
             simulation.now_ms += log.ticks * 1000 / TICKS_PER_SECOND + _BETWEEN_GAMES_MS

@@ -24,6 +24,7 @@ _ANSWER_MS = 8000
 
 class QuestionnaireAnalysis(TaskAnalysis):
     always_exported = True
+    private_outcomes = True  # its public table has the scores that may be shown
 
     def simulate(self, simulation: "SimulatedBlock") -> None:
         played = games_block(simulation.block)

@@ -60,14 +60,14 @@ class SvoAnalysis(TaskAnalysis):
             Column(
                 "svo_angle",
                 "number",
-                "Social value orientation; empty unless all six were answered",
+                "Social value orientation; empty unless all six were answered and none is excluded",
                 "degrees",
             ),
             Column("svo_type", "text", f"The angle's category: {', '.join(TYPES)}"),
         )
 
     def wide_values(self, data: BlockData) -> Values:
-        if len(data.record.trials) < len(ITEMS):
+        if data.analysed.sum() < len(ITEMS):
             return {}
         angle = angle_deg([(trial.data["own"], trial.data["other"]) for trial in data.record.trials])
         return {"svo_angle": angle, "svo_type": svo_type(angle)}

@@ -46,12 +46,16 @@ def register(commands: Commands) -> None:
         "--family", choices=("gaussian", "binomial"), help="linear (the default), or logistic for 0 and 1"
     )
 
-    rows = parser.add_argument_group("rows", "Excluded people, excluded rows and training rows are left out.")
+    rows = parser.add_argument_group(
+        "rows",
+        "Excluded people, excluded rows and training rows are left out, and so are the response times of "
+        "trials that were shown again.",
+    )
     rows.add_argument(
         "--keep",
         action="append",
         default=[],
-        choices=("status", "excluded", "training"),
+        choices=("status", "excluded", "training", "shown_again"),
         help="keep the rows that this column marks; may be repeated",
     )
     rows.add_argument(

@@ -108,7 +108,7 @@ def p_values(report):
 
 
 def test_planted_effects_are_found(lab):
-    lab.simulate("", 96, gaze_hz=60, effects=Effects(own_payoff_preference=3))
+    lab.simulate("", 48, gaze_hz=60, effects=Effects(own_payoff_preference=3, version_differences=4))
     report = lab.read()
     assert max(p_values(report).values()) < FAMILY_ALPHA, p_values(report)
     assert "cooperation rose" in report.text and "(slower, HR" in report.text
