@@ -9,6 +9,7 @@ from analysis.export.bids import write_bids
 from analysis.export.csv_files import write_csv
 from analysis.export.folder import Destination
 from analysis.export.parquet import write_parquet
+from analysis.export.readme import exclusion_counts
 from analysis.export.spss import write_sav
 from analysis.export.xlsx import write_xlsx
 from analysis.study import Study
@@ -47,6 +48,7 @@ def _summary(study: Study, folder: Path, format: str) -> list[str]:
     lines = [f"Exported {count} session{'s' * (count != 1)} from {study.store} to {folder} as {format}."]
     if others := sum(session.status != "finished" for session in study.sessions):
         lines.append(f"Unfinished or dismissed: {others}. See the column status before you analyse.")
+    lines += exclusion_counts(study)
     for part, found in study.settings.items():
         variants = {
             (p.condition_name, fingerprint(p, part)) for p in study.scope.protocols if part in p.tasks

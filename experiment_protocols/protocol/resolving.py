@@ -72,6 +72,7 @@ class Resolver:
                 )
             if blocks and len(blocks) == len(listed):
                 self.errors += text_errors(protocol)
+                protocol.exclusion.check_names([*blocks, *protocol.tasks])
             return None if self.errors else protocol
         return None
 

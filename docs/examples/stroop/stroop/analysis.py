@@ -11,8 +11,11 @@ from analysis.task import TaskAnalysis
 from participants_db.records import BlockRecord
 from stroop.rules import KEYS, stimuli
 
+EFFECT = "Stroop effect (ms)"
+
 
 class StroopAnalysis(TaskAnalysis):
+    differences = (EFFECT,)
     columns = (
         Column("word", "text", "The colour that the word named"),
         Column("ink", "text", "The colour of its letters"),
@@ -42,4 +45,5 @@ class StroopAnalysis(TaskAnalysis):
         same, different = data.plain_rt_ms[timed & congruent], data.plain_rt_ms[timed & ~congruent]
         if not (len(same) and len(different)):
             return {}
-        return {"Stroop effect (ms)": np.median(different) - np.median(same), "Accuracy": correct.mean()}
+        effect = np.median(different) - np.median(same)
+        return {EFFECT: effect, "Accuracy": correct[data.analysed].mean()}
