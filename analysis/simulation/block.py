@@ -25,6 +25,7 @@ class SimulatedBlock:
     now_ms: float  # move it on as the person takes time
     gaze_stops: list[tuple[float, float, float]] = field(default_factory=list)  # time, x and y
     group: SimulatedGroup | None = None
+    dilations: list[tuple[float, float]] = field(default_factory=list)  # time, and mm that the pupil widens
 
     @property
     def rng(self) -> np.random.Generator:

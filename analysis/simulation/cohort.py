@@ -82,7 +82,8 @@ def _simulate(store: Store, cohort: Cohort, session: Session, group: SimulatedGr
             now_ms = simulation.now_ms
             if cohort.gaze_hz and block.settings.eye_tracking and simulation.gaze_stops:
                 start_ms, x_px, y_px = np.array(simulation.gaze_stops).T
-                path = ScanPath(start_ms, x_px, y_px, now_ms)
+                path = ScanPath(start_ms, x_px, y_px, now_ms, simulation.dilations)
+                recorder.event(float(start_ms[0]), "tracker_connected", tracker=GAZE_SOURCE, pupil_unit="mm")
                 recorder.gaze(simulate_gaze(path, session.geometry, cohort.gaze_hz, eye), GAZE_SOURCE)
         if group:
             with store.writing() as connection:

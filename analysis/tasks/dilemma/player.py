@@ -1,19 +1,12 @@
 """A scripted participant's looks and choices in the dilemma."""
 
-import math
-
-import numpy as np
-
 from analysis.simulation.block import SimulatedBlock
-from analysis.simulation.person import Person
-from experiment_protocols.protocol.forms import Item
-from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS, TableLayout, layouts_of
+from analysis.tasks.dilemma.behaviour import Behaviour
+from experiment_protocols.tasks.dilemma.layout import TableLayout, layouts_of
 from experiment_protocols.tasks.dilemma.match import Match, Round, label_of
-from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT
 from experiment_protocols.tasks.dilemma.settings import CONFIRMATION_S
 from participants_db.records import Look, Trial
 
-_PULL = np.array([0.38, 0.30, 0.20, 0.12])  # of T, R, P and S on the eye
 _FIRST_SACCADE_MS = 220
 _ANSWER_MS = 2500
 
@@ -23,19 +16,13 @@ class ScriptedPlayer:
         self._simulation, self._person, self._recorder = simulation, simulation.person, simulation.recorder
         self._match = Match(simulation.block)
         self._layouts = layouts_of(simulation.block, simulation.geometry)
-        self._trusted = False  # the other player was seen to cooperate last
-        planted, condition = (
-            self._person.effects.condition_on_cooperation,
-            simulation.block.protocol.condition,
-        )
-        self._shift = sum(planted.get(level, 0) for level in condition.items())
+        self._behaviour = Behaviour(simulation, self._match)
 
     def play(self) -> None:
         boxes = self._layouts[1].boxes
         self._simulation.look_at(boxes.get("total_points", boxes["feedback"]))
         while not self._match.finished:
             layout = self._layouts[self._match.planned.layout]
-            self._trusted &= self._match.planned.period != 1
             self._fixation(layout)
             trial = self._choice(layout)
             self._questions(trial)
@@ -52,9 +39,10 @@ class ScriptedPlayer:
         simulation, match, rng = self._simulation, self._match, self._person.rng
         settings, planned, onset = match.settings, match.planned, simulation.now_ms
         now, looks = onset + _FIRST_SACCADE_MS * rng.uniform(0.8, 1.4), []
-        for aoi in _payoffs_looked_at(self._person, len(match.played) + 1):
+        self._behaviour.dilate_at_onset(move := self._behaviour.move())
+        for aoi in self._behaviour.payoffs_looked_at(move):
             looks.append(Look(aoi, now, now := now + 110 + rng.gamma(4, 45)))
-        label = label_of(self._move(planned.game.ci or 0.5), layout.orientation.cooperation_row)
+        label = label_of(move, layout.orientation.cooperation_row)
         stops = [*((look.onset_ms, look.aoi) for look in looks), (now, f"move_{label}")]
         now += 250 + rng.gamma(3, 110)
         x, y = layout.buttons[label].centre + rng.uniform(-0.4, 0.4, 2) * layout.unit
@@ -91,28 +79,19 @@ class ScriptedPlayer:
         played = match.play(label) if exchange.substitute else match.play_person(label, exchange.other_move)
         return played, {"substitute": exchange.substitute}, waited_ms
 
-    def _move(self, index: float) -> int:
-        person = self._person
-        log_odds = person.cooperativeness + person.effects.index_on_cooperation * (index - 0.5) + self._shift
-        return COOPERATE if person.rng.logistic() < log_odds + person.reciprocity * self._trusted else DEFECT
-
     def _questions(self, trial: Trial) -> None:
         for item in () if trial.timed_out else self._match.settings.questions:
+            self._recorder.event(self._simulation.now_ms, "screen", name=f"item_{item.id}")
             self._simulation.now_ms += _ANSWER_MS
-            answer = self._belief(item) if item.is_numeric else self._person.answer(item)
+            answer = self._behaviour.belief(item) if item.is_numeric else self._person.answer(item)
             self._recorder.answers(self._simulation.now_ms, {item.id: answer}, trial.trial)
-
-    def _belief(self, item: Item) -> str:
-        """Higher after the other player has cooperated, as far as the person reciprocates."""
-        expected = 0.4 + 0.3 * self._person.reciprocity * self._trusted + self._person.rng.normal(0, 0.15)
-        return str(item.least + round((item.most - item.least) * min(max(expected, 0), 1)))
 
     def _feedback(self, trial: Trial, layout: TableLayout) -> None:
         simulation, settings = self._simulation, self._match.settings
         duration_ms = 1000 * settings.feedback_s
         if settings.feedback:
             simulation.now_ms += 1000 * settings.feedback_delay_s
-            self._trusted = trial.data["opponent_choice"] == "C"
+            self._behaviour.dilate_at_feedback()
             self._recorder.event(simulation.now_ms, "feedback", trial=trial.trial)
             simulation.look_at(layout.boxes["feedback"], simulation.now_ms + 0.15 * duration_ms)
             if self._person.rng.random() < 0.3 and "total_points" in layout.boxes:
@@ -123,17 +102,3 @@ class ScriptedPlayer:
         if settings.blank_s:
             self._recorder.event(simulation.now_ms, "blank", trial=trial.trial)
             simulation.now_ms += 1000 * settings.blank_s
-
-
-def _payoffs_looked_at(person: Person, trial: int) -> list[str]:
-    warming_up = 0.8 * math.exp(-trial / 8) if person.effects.practice_helps else 0
-    count = person.rng.poisson(person.looks_a_game * (1 + warming_up))
-    pull = np.concatenate([_PULL * person.effects.own_payoff_preference, _PULL])
-    looked_at: list[str] = []
-    for chance in person.rng.random(count):
-        # A second look at the same box would be the same fixation.
-        shares = np.cumsum(
-            [p * (aoi not in looked_at[-1:]) for p, aoi in zip(pull, PAYOFF_AOIS, strict=True)]
-        )
-        looked_at.append(PAYOFF_AOIS[np.searchsorted(shares, chance * shares[-1], side="right")])
-    return looked_at
