@@ -18,6 +18,7 @@ from participants_db.store import Store
 
 COMMIT_EVERY_S = 0.1
 _WAIT_FOR_LOCK_S = 1.0  # then the session pauses and says so
+_SIMULATED_GROUP_WAIT_S = 60.0  # all of its members queue for one store at once
 
 _UPDATE_SESSION = update(sessions).where(sessions.c.id == bindparam("of_session"))
 _REQUEST = select(sessions.c.request).where(sessions.c.id == bindparam("of_session"))
@@ -100,7 +101,9 @@ class Writer:
     def _commit(self) -> None:
         batch = list(self._queue)
         writes = [write for entry in batch if not isinstance(entry, threading.Event) for write in entry]
-        with self._store.writing(_WAIT_FOR_LOCK_S) if writes else self._store.reading() as connection:
+        in_group = self._session.kind == "simulated" and self._session.group
+        wait_s = _SIMULATED_GROUP_WAIT_S if in_group else _WAIT_FOR_LOCK_S
+        with self._store.writing(wait_s) if writes else self._store.reading() as connection:
             _execute(connection, writes)
             self.request = connection.scalar(_REQUEST, {"of_session": self._session.id})
         for _ in batch:
