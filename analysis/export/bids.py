@@ -22,7 +22,8 @@ BIDS_VERSION = "1.11.0"
 _ABOUT = """\
 Each block is a task. The onsets of trials and the timestamps of gaze count from the start
 of the session. Each game that is played by keys is a run, whose onsets count from its start
-and leave out pauses. Time without samples is filled with n/a rows. The pointer, where it
+and leave out pauses. A tracked block without trials lists its screens as events.
+Time without samples is filled with n/a rows. The pointer, where it
 stood in for a tracker, is recording-pointer. Unfinished and excluded sessions are included:
 see the column status.
 

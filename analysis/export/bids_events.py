@@ -1,14 +1,20 @@
 """A block's trials as BIDS events."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from analysis.export.bids_files import described, write_json, write_tsv
-from analysis.tables.definition import TableDefinition
+from analysis.export.text import TEXT
+from analysis.tables.definition import PARTICIPANT, Column, TableDefinition
 from analysis.tables.session_data import BlockData
+
+_SCREEN = Column("screen", "text", "The screen that appeared, on the session's clock")
+_SCREENS = TableDefinition("screens", "", (PARTICIPANT, _SCREEN), lambda _: None)
 
 
 def task_label(data: BlockData) -> str:
@@ -32,6 +38,23 @@ def write_trials(stem: Path, data: BlockData, table: TableDefinition) -> None:
     write_json(stem.with_name(f"{stem.name}_events.json"), sidecar(data, table))
 
 
+def ensure_events(stem: Path, data: BlockData) -> None:
+    """Gaze needs events on its clock. A block without trials gets the screens that it showed."""
+    table, about = (stem.with_name(f"{stem.name}_events.{suffix}") for suffix in ("tsv", "json"))
+    if table.exists():
+        return
+    screens = data.record.named("screen")
+    onset_ms = np.array([event.time_ms for event in screens], float)
+    rows = {
+        "onset": seconds(pa.chunked_array([onset_ms])),
+        "duration": seconds(pa.chunked_array([np.diff(onset_ms, append=np.nan)])),
+        _SCREEN.name: pa.array([event.data["name"] for event in screens], TEXT),
+    }
+    write_tsv(table, pa.table(rows))
+    of_runs = json.loads(about.read_text("utf-8")) if about.exists() else {}
+    write_json(about, of_runs | sidecar(data, _SCREENS))
+
+
 def as_events(rows: pa.Table, times: dict[str, pa.Array]) -> pa.Table:
     return pa.table(times | {name: rows[name] for name in rows.column_names[1:] if name not in times})
 
@@ -42,7 +65,7 @@ def seconds(time_ms: pa.ChunkedArray) -> pa.Array:
 
 def sidecar(data: BlockData, table: TableDefinition) -> dict[str, Any]:
     content = {"TaskName": task_label(data), "TaskDescription": data.block.rules.description}
-    screen = {}
+    screen: dict[str, Any] = {}
     if geometry := data.session.geometry:
         screen["StimulusPresentation"] = {
             "SoftwareName": "Playlab",
@@ -51,4 +74,6 @@ def sidecar(data: BlockData, table: TableDefinition) -> dict[str, Any]:
             "ScreenResolution": [geometry.width_px, geometry.height_px],
             "ScreenSize": [round(geometry.width_cm / 100, 5), round(geometry.height_cm / 100, 5)],
         }
+        if refresh_hz := data.session_data.refresh_hz:
+            screen["StimulusPresentation"]["ScreenRefreshRate"] = round(refresh_hz, 2)
     return {**content, **described(table.columns[1:]), **screen}

@@ -7,39 +7,44 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from analysis.export.bids_events import task_label
+from analysis.export.bids_events import ensure_events, task_label
 from analysis.export.bids_files import described, write_json, write_tsv
 from analysis.gaze.fixations import METHOD
 from analysis.gaze.tracking import usual_step_ms
 from analysis.tables.definition import TableDefinition
 from analysis.tables.session_data import BlockData
+from experiment_protocols.equipment.gaze import EYES
 
 _FIXATION_COLUMNS = ("x_px", "y_px", "trial", "aoi", "phase", "phase_trial", "excluded")
 _HOLE_STEPS = 1.5
 
 
 def write_gaze(stem: Path, data: BlockData, tables: Mapping[str, TableDefinition]) -> None:
-    """A recording for each eye that was stored, or else one of the combined gaze.
+    """A recording for each eye that was stored, or else one of the tracker's single position.
 
     The pointer is no eye, so it is written as a plain recording that no eye-tracking tool picks up.
     """
     samples = tables["samples"].rows_of(data.session_data, data.block.name)
     if len(samples) < 2:
         return
+    ensure_events(stem, data)
     source, descriptions = samples["source"][0].as_py(), described(tables["samples"].columns)
 
     def has(column: str) -> bool:
         return column in samples.column_names and samples[column].null_count < len(samples)
 
-    eyes = {eye: f"{eye}_" for eye in ("left", "right") if has(f"{eye}_x_px")} or {"cyclopean": ""}
-    for number, (eye, prefix) in enumerate(eyes.items(), 1):
-        name = f"{stem.name}_recording-{'pointer' if source == 'mouse' else f'eye{number}'}"
+    tracker = data.session_data.tracker_facts
+    said = {"both": EYES, "left": ("left",), "right": ("right",)}.get(tracker.get("eyes", ""), ())
+    seen = [eye for eye in EYES if has(f"{eye}_x_px")]
+    # An eye keeps its number in a block that has lost the other.
+    numbers = {eye: number for number, eye in enumerate(sorted({*said, *seen}), 1)}
+    eyes = {eye: f"{eye}_" for eye in seen} or {said[0] if len(said) == 1 else "cyclopean": ""}
+    for eye, prefix in eyes.items():
+        name = f"{stem.name}_recording-{'pointer' if source == 'mouse' else f'eye{numbers.get(eye, 1)}'}"
         columns = {"time_ms": "timestamp", f"{prefix}x_px": "x_coordinate", f"{prefix}y_px": "y_coordinate"}
         if has(f"{prefix}pupil"):
             columns[f"{prefix}pupil"] = "pupil_size"
-            descriptions[f"{prefix}pupil"]["Units"] = (
-                data.session_data.tracker_facts.get("pupil_unit") or "arbitrary"
-            )
+            descriptions[f"{prefix}pupil"] = _pupil(tracker.get("pupil_unit") or "arbitrary")
         regular = evenly_spaced(samples.select(list(columns)))
         first_ms, last_ms = regular["time_ms"][0].as_py(), regular["time_ms"][-1].as_py()
         sidecar = {
@@ -54,7 +59,7 @@ def write_gaze(stem: Path, data: BlockData, tables: Mapping[str, TableDefinition
         write_json(
             stem.with_name(f"{name}_physio.json"), sidecar | ({} if source == "mouse" else _eye(data, eye))
         )
-        if source != "mouse" and number == 1:
+        if source != "mouse" and eye == next(iter(eyes)):
             _write_fixations(stem.with_name(f"{name}_physioevents"), data, tables["fixations"])
 
 
@@ -71,6 +76,15 @@ def evenly_spaced(samples: pa.Table) -> pa.Table:
     sample[places] = np.arange(len(time))
     filled = samples.take(pa.array(sample, mask=sample < 0))
     return filled.set_column(0, "time_ms", pa.array(np.interp(np.arange(len(sample)), places, time)))
+
+
+def _pupil(stored_unit: str) -> dict[str, str]:
+    """From a unit such as "mm" or "arbitrary area". A length is a diameter."""
+    unit, _, measure = stored_unit.partition(" ")
+    unit = "pixel" if unit == "px" else unit
+    measure = measure or ("size" if unit == "arbitrary" else "diameter")
+    squared = measure == "area" and unit != "arbitrary" and not unit.endswith("2")
+    return {"Description": f"The pupil's {measure}", "Units": unit + "^2" * squared}
 
 
 def _eye(data: BlockData, eye: str) -> dict[str, Any]:
@@ -95,7 +109,7 @@ def _write_fixations(stem: Path, data: BlockData, table: TableDefinition) -> Non
     }
     sidecar = {
         "Columns": list(rows),
-        "Description": f"Fixations in the gaze of both eyes together. {METHOD}",
+        "Description": f"Fixations in the gaze of all recorded eyes together. {METHOD}",
         "TaskName": task_label(data),
         "OnsetSource": "timestamp",
         "onset": {"Description": "The timestamp of the first sample", "Units": "ms"},

@@ -1,8 +1,5 @@
 import json
 import runpy
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +12,7 @@ from analysis.export.bids import subject_of
 from analysis.export.bids_gaze import evenly_spaced
 from analysis.export.formats import export_study
 from tests.support.awkward_store import OCCUPATIONS, awkward_study, expected_tables
+from tests.support.read_back import bids_errors
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +30,8 @@ def recording(dataset, code, ending):
 
 
 def test_the_validator_finds_no_error(dataset):
-    command = [Path(sys.executable).with_name("bids-validator-deno"), dataset, "--max-rows", "-1", "--json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    result = json.loads(done.stdout)
-    assert [issue for issue in result["issues"]["issues"] if issue["severity"] == "error"] == []
-    assert done.returncode == 0
-    assert len(result["summary"]["subjects"]) == 10
+    assert len(list(dataset.glob("sub-*"))) == 10
+    assert bids_errors(dataset) == []
 
 
 def test_gaze_keeps_its_samples_rate_and_clock_across_an_unplugging(dataset):

@@ -3,7 +3,6 @@
 import csv
 import functools
 import json
-import runpy
 import shutil
 import subprocess
 
@@ -12,12 +11,11 @@ import pandas as pd
 import pyarrow.parquet
 import pyreadstat
 import pytest
-from pandas.testing import assert_frame_equal
-from python_calamine import CalamineWorkbook
 
 from analysis.export import batches, spss, workbook
 from analysis.export.formats import export_study
 from tests.support.awkward_store import OCCUPATIONS, SECRETS, awkward_study, expected_tables
+from tests.support.read_back import READERS, assert_same_tables, read_csv
 
 
 @pytest.fixture(scope="module")
@@ -36,50 +34,8 @@ def export(folder, format):
 
 
 def assert_holds_the_tables(found):
-    assert set(found) == {*expected_tables(), "codebook", "settings"}
-    for name, expected in expected_tables().items():
-        assert len(expected)
-        table = found[name].rename(columns={"with_v": "with"})
-        for column, values in expected.items():
-            if pd.api.types.is_numeric_dtype(values):
-                assert not any(isinstance(value, str) for value in table[column]), (name, column)
-                table[column] = table[column].astype(float).astype(values.dtype)
-        plain = [frame.astype(object).where(frame.notna(), None) for frame in (table, expected)]
-        assert_frame_equal(*plain, check_exact=True, obj=name)
-    described = found["codebook"].groupby("table")["column"].agg(list)
-    assert described.to_dict() == {name: list(found[name]) for name in found if name != "codebook"}
-
-
-def read_csv(folder):
-    return runpy.run_path(str(folder / "load.py"))["load_playlab"](folder)
-
-
-def read_parquet(folder):
-    return {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
-
-
-def read_xlsx(folder):
-    parts = {}
-    for path in folder.glob("*.xlsx"):
-        book = CalamineWorkbook.from_path(path)
-        for name in book.sheet_names:
-            header, *cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-            parts[name] = pd.DataFrame(cells, columns=header, dtype=object)
-    return joined(parts)
-
-
-def read_sav(folder):
-    return joined({path.stem: pyreadstat.read_sav(path)[0] for path in folder.glob("*.sav")})
-
-
-def joined(parts):
-    tables = {}
-    for name in sorted(parts, key=lambda name: (len(name), name)):
-        tables.setdefault(name.rstrip("0123456789_"), []).append(parts[name].mask(parts[name] == ""))
-    return {name: pd.concat(frames, ignore_index=True) for name, frames in tables.items()}
-
-
-READERS = {"csv": read_csv, "parquet": read_parquet, "xlsx": read_xlsx, "sav": read_sav}
+    assert all(map(len, expected_tables().values()))
+    assert_same_tables(found, expected_tables())
 
 
 @pytest.mark.parametrize("format", READERS)
