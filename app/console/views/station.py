@@ -1,6 +1,9 @@
 """This computer's settings, and the doctor's checks."""
 
+import _thread
 import json
+import signal
+import threading
 
 from flask import Blueprint, request
 from serial.tools.list_ports import comports
@@ -65,6 +68,15 @@ def check() -> Reply:
         lab.findings = []
         raise PlaylabError(child.error)
     return refresh()
+
+
+@routes.post("/close")
+def close() -> Reply:
+    """What Ctrl+C does, for a console that the desktop icon started."""
+    if any(job.state == "running" for job in the_lab().jobs.listed()):
+        raise PlaylabError("A job is still running. Wait for it, or cancel it.")
+    threading.Timer(0.2, _thread.interrupt_main, [signal.SIGTERM]).start()  # once this reply has gone
+    return {}
 
 
 def _typed_station() -> Station:
