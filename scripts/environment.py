@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -126,6 +127,7 @@ def _install_playlab(extras: list[str], system_packages: list[str]) -> None:
     wanted = {"playlab", *extras, *system_packages}
     if wanted <= _finished_steps():
         return
+    _require_writable()
     needs_uv = not shutil.which(_uv())
     if not install_system_packages(system_packages + (_venv_package() if needs_uv else [])):
         wanted = set()  # so that the next start tries again
@@ -146,6 +148,13 @@ def _python_310() -> str:
     """uv finds or fetches one, but it does not see those that pyenv has not selected."""
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     return str(max(pyenv.glob("versions/3.10.*/bin/python3.10"), default="3.10"))
+
+
+def _require_writable() -> None:
+    try:
+        tempfile.TemporaryFile(dir=ENVIRONMENT if ENVIRONMENT.exists() else CHECKOUT).close()
+    except OSError:
+        sys.exit(f"Playlab needs setting up, but you cannot write to {CHECKOUT}. Ask its owner to run this.")
 
 
 def _install_editable(folder: Path) -> bool:

@@ -1,10 +1,13 @@
 """Sets everything up and runs `playlab` with the words given: by default, a session.
 
 python3 scripts/start.py [--extra NAME]... [--install FOLDER]... [--uninstall FOLDER]... [COMMAND ...]
+python3 scripts/start.py --icon [--db FILE]
 
 --install adds a lab's own task package, and keeps it installed. With no command, it only does that.
+--icon makes the desktop icon anew. It opens the console, on the store FILE or else the default one.
 """
 
+import argparse
 import os
 import sys
 from pathlib import Path
@@ -17,6 +20,7 @@ from environment import (
     set_up,
     uninstall_lab_package,
 )
+from user_setup import make_first_icon, make_icon, warm_up
 
 words = sys.argv[1:]
 options = {"--extra": ["lsl", "postgres"], "--install": [], "--uninstall": []}
@@ -31,6 +35,12 @@ for folder in options["--uninstall"]:
     uninstall_lab_package(Path(folder))
 for folder in options["--install"]:
     install_lab_package(Path(folder))
+warm_up()
+if words[:1] == ["--icon"]:
+    parser = argparse.ArgumentParser("start.py --icon")
+    parser.add_argument("--db", metavar="FILE", help="the store that the icon opens")
+    sys.exit(not make_icon(parser.parse_args(words[1:]).db))
+make_first_icon()
 if not words and (options["--install"] or options["--uninstall"]):
     sys.exit()
 if not words and sys.platform == "linux" and not os.environ.get("DISPLAY"):

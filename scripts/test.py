@@ -3,6 +3,7 @@
 import sys
 
 from environment import CHECKOUT, WINDOW_LIBRARIES, hand_over, install_tobii_sdk, program, set_up
+from user_setup import warm_up
 
 set_up(
     ["lsl", "eyelink", "postgres", "cluster", "agents", "test"],
@@ -10,4 +11,5 @@ set_up(
 )
 if not install_tobii_sdk():
     print("There is no Python 3.10 here, so the test of Tobii's SDK will be skipped.")
+warm_up()
 hand_over(program("python"), "-m", "pytest", "-q", "-n", "2", *sys.argv[1:], folder=CHECKOUT)
