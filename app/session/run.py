@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from app.clock import Clock
 from app.screens.painting import using_font
 from app.session.devices import Devices
+from app.session.host import HostConnection
 from app.session.pages import Pages
 from app.session.sequence import Sequence
 from app.session.state import SessionState, Stopped
@@ -27,7 +28,9 @@ RESUME_GAP_MS = 10_000  # the session's clock skips this much, however long the 
 _SWITCH_INTERVAL_S = 0.0002  # by default another thread could keep an input waiting for 5 ms
 
 
-def run_session(store: Store, session: Session, window: "PsychoPyWindow") -> None:
+def run_session(
+    store: Store, session: Session, window: "PsychoPyWindow", host: HostConnection | None = None
+) -> None:
     """Returns when the session has finished or been stopped."""
     with Recorder(store, session) as recorder, using_font(session.protocol.font):
         status_file(store, session.uid).unlink(missing_ok=True)  # left by a crash
@@ -36,7 +39,7 @@ def run_session(store: Store, session: Session, window: "PsychoPyWindow") -> Non
         window.photodiode = session.options.get("photodiode", False)
         geometry = geometry_for(recorder.record, session.station.geometry(window.screen_size, window.size))
         aois = {block.name: block.rules.aois(block, geometry) for block in session.blocks}
-        state = SessionState(session, recorder, clock, geometry, window, polled_ms=clock.now())
+        state = SessionState(session, recorder, clock, geometry, window, polled_ms=clock.now(), host=host)
         recorder.started(clock.now())
         state.log("display", refresh_hz=window.refresh_hz)
         if geometry != session.geometry:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from app.clock import Clock
 from app.screens.fields import Field
 from app.screens.window import Window
+from app.session.host import HostConnection
 from experiment_protocols.equipment.geometry import Box, Geometry
 from experiment_protocols.protocol.blocks import AssignedBlock
 from participants_db.recording.recorder import Recorder
@@ -49,6 +50,7 @@ class SessionState:
     pause_reason: str | None = None
     polled_ms: float = 0.0  # when input was last looked for
     mirror_state: Any = None  # for a task that draws without scenes; see `TaskRunner.mirror`
+    host: HostConnection | None = None  # in a room
 
     @property
     def skip_intro(self) -> bool:
