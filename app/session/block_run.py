@@ -137,6 +137,7 @@ class BlockRun:
                 if event.time_ms < onset_ms + EARLY_PRESS_MS:
                     self.recorder.event(event.time_ms, "early_press", trial=self._trial, **evidence)
                 elif (value := _hit(event, targets)) is not None:
+                    self.devices.mark("choice", self._trial, event.time_ms)
                     return Response(value, onset_ms, event.time_ms, evidence)
             if while_waiting:
                 while_waiting()
@@ -163,8 +164,6 @@ class BlockRun:
             paid_points=paid_points,
             looks=looks,
         )
-        if response.value is not None:
-            self.devices.mark("choice", trial.trial, response.end_ms)
         self.done, self._begun, self._response_ms = self.done + 1, False, response.end_ms
         self.pages.until_saved(then)
         return trial
