@@ -10,10 +10,12 @@ from app.screens.question_page import NEXT
 from app.screens.scene import Scene, Size
 from app.screens.window import Window
 from app.session.devices import Devices
+from app.session.host import Reply
 from app.session.pages import Pages
 from app.session.sequence import Sequence
 from app.session.state import Screen, SessionState
 from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.protocol.groups import Move
 from participants_db.recording.recorder import Recorder
 from participants_db.recording.writer import Write, Writer
 from participants_db.sessions import Session
@@ -77,11 +79,13 @@ class ScriptedWindow(Window):
         elif screen.name == "comprehension" and "next" not in targets:
             yield self._press(targets[self._comprehension_answer()])
         elif screen.name == "trial":
-            if trials_done == 1 and screen.deadline_s:  # to see a timeout
-                return
-            yield self._press(list(targets.values())[trials_done % len(targets)])
+            yield from self._trial_answer(screen, trials_done)
         elif targets:
             yield self._press(targets.get("agree") or targets.get("next") or next(iter(targets.values())))
+
+    def _trial_answer(self, screen: Screen, trials_done: int) -> Iterator[Input]:
+        if trials_done != 1 or not screen.deadline_s:  # to see a timeout
+            yield self._press(list(screen.targets.values())[trials_done % len(screen.targets)])
 
     def _comprehension_answer(self) -> str:
         assert self.state.block
@@ -94,6 +98,33 @@ class ScriptedWindow(Window):
     def _press(self, target: Box | str) -> Input:
         now = self.clock.now()
         return Key(now, target) if isinstance(target, str) else Click(now, *map(round, target.centre))
+
+
+class _ScriptedHost:
+    """Keeps the participant waiting, tries each move of the other's, and ends with a substitute."""
+
+    def __init__(self, session: Session, clock: Clock) -> None:
+        self._plays, self._clock = (
+            {each.name: each.pair_play for each in session.blocks if each.pair_play},
+            clock,
+        )
+        self._begins_ms: float | None = None
+        self._reply, self._due_ms = Reply(None, False), 0.0
+
+    def group_has_begun(self) -> bool:
+        self._begins_ms = self._begins_ms or self._clock.now() + _READING_MS
+        return self._clock.now() > self._begins_ms
+
+    def meets_substitute(self, block: str, round: int) -> bool:
+        return 0 < round == len(self._plays[block].stages) - 1
+
+    def send_move(self, block: str, round: int, move: Move, clock: Clock) -> None:
+        moves = self._plays[block].moves
+        self._reply = Reply(moves[round % len(moves)], self.meets_substitute(block, round))
+        self._due_ms = clock.now() + _READING_MS
+
+    def reply(self) -> Reply | None:
+        return self._reply if self._clock.now() > self._due_ms else None
 
 
 class _Discarding(Writer):
@@ -115,9 +146,11 @@ def dry_run(session: Session, size: Size, recorder: Recorder | None = None) -> l
     events = recorder.record.events
     clock = SteppedClock(events[-1].time_ms + 60_000 if events else 0)
     window, geometry = ScriptedWindow(clock, size), session.station.geometry(size, size)
-    state = window.state = SessionState(session, recorder, clock, geometry, window)
+    state = window.state = SessionState(
+        session, recorder, clock, geometry, window, host=_ScriptedHost(session, clock)
+    )
     if not recorder.record.aois:
         recorder.screen(geometry, {block.name: block.rules.aois(block, geometry) for block in session.blocks})
     pages = Pages(state)
-    Sequence(pages, Devices(pages, None, None), preview=True).run()
+    Sequence(pages, Devices(pages, None, None), lambda runner, run: runner.preview(run)).run()
     return window.shown

@@ -14,6 +14,7 @@ _TITLES = {
     "pause_over": "Waiting for the participant to go on",
     "stop_question": "After Escape: asking whether to stop",
     "waiting_for_device": "Waiting for a device",
+    "waiting_for_others": "Waiting for others",
 }
 _BY_ENDING = {"_instructions": "Instructions", "ready": "Ready to start", "_result": "Result"}
 

@@ -7,13 +7,18 @@ from app.session.block_run import BlockRun
 from app.session.devices import Devices
 from app.session.instructions import instruct
 from app.session.pages import Pages
+from app.session.partner import await_group
 from app.session.state import Stopped
 from app.session.task import TaskRunner, runner_for
 
+Play = Callable[[TaskRunner, BlockRun], None]
+
 
 class Sequence:
-    def __init__(self, pages: Pages, devices: Devices, preview: bool = False) -> None:
-        self._pages, self._devices, self._preview = pages, devices, preview
+    def __init__(
+        self, pages: Pages, devices: Devices, play: Play = lambda runner, run: runner.run(run)
+    ) -> None:
+        self._pages, self._devices, self._play = pages, devices, play
         self._state, self._record = pages.state, pages.state.recorder.record
         self._done = {event.data["step"] for event in self._record.named("step_done")}
 
@@ -73,10 +78,12 @@ class Sequence:
         self._once(f"{block.name}_instructions", lambda: instruct(self._pages, runner))
         with self._devices.recording(last_tracked) if block.settings.eye_tracking else nullcontext():
             run = BlockRun(block, self._pages, self._devices)
+            if block.pair_play:
+                await_group(self._pages)
             if block.rules.trial_count(block) and not state.skip_intro:
                 run.ready()
             try:
-                (runner.preview if self._preview else runner.run)(run)
+                self._play(runner, run)
             finally:
                 run.log_timing()
 

@@ -86,7 +86,9 @@ def _begin(store: Store, window: "PsychoPyWindow", form: StartForm) -> Session:
 def _resume_by_form(store: Store, window: "PsychoPyWindow", form: StartForm, code: str) -> Session:
     if form.values["tracker"]:
         confirm_station(store, form.station())
-    return _reconnected(store, _for_today(store, find_session(store, code)), window)
+    if "room" in (session := find_session(store, code)).options:
+        raise PlaylabError(f"{session.code} belongs to a room. Quit, and run `playlab join` at its station.")
+    return _reconnected(store, _for_today(store, session), window)
 
 
 def _for_today(store: Store, session: Session) -> Session:
@@ -132,7 +134,7 @@ def _print_summary(store: Store, session: Session) -> None:
         if problem := event.data["problem"]:
             print(f"playlab: {problem}", file=sys.stderr)
     try:
-        if session.progress == "finished":
+        if session.progress == "finished" and "room" not in session.options:  # its host counts the chunks
             join_gaze(store, session)
         print(f"Backed up to {back_up(store)}")
     except (PlaylabError, OSError) as error:

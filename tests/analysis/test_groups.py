@@ -19,6 +19,7 @@ from participants_db.merging.merge import merge
 from participants_db.sessions import find_session, list_sessions
 from participants_db.store import open_store
 from tests.support.protocols import among_people, design_with
+from tests.support.room import both_sides
 
 GAMES = [[9, 7, 3, 1, 40, 60, 20, -10], [50, 32, 25, 12]]
 DESIGN = design_with(
@@ -43,13 +44,6 @@ def store(original, tmp_path):
 
 def rounds_of(store):
     return Study(store, "simulated")["dilemma_trials"]
-
-
-def both_sides(rounds):
-    keys = ["block", "supergame", "period"]
-    return rounds.merge(
-        rounds, left_on=["partner", *keys], right_on=["participant", *keys], suffixes=("", "_")
-    )
 
 
 def test_both_sides_of_every_round_agree_and_a_group_shares_its_condition(store):

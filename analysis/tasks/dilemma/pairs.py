@@ -120,8 +120,13 @@ def _on_the_groups_clock(data: BlockData, fixations: Values, codes: Mapping[str,
 def disagreements(record: BlockRecord, others: Mapping[str, BlockRecord]) -> Iterator[str]:
     """Where a round differs from the host's copy, or from the partner's. `others` is by uid."""
     stored = {exchange.round: exchange for exchange in record.exchanges}
-    for place, trial in enumerate(record.trials if stored else ()):
+    made = {event.data["trial"]: event.data["response"]["value"] for event in record.named("move")}
+    for place, trial in enumerate(record.trials):
         name, data = f"{record.block.name} trial {trial.trial}", trial.data
+        if made.get(trial.trial, data.get("label")) != data.get("label"):
+            yield f"{name}: its row is not the one that was saved before the other's move came"
+        if not stored:
+            continue
         if not (exchange := stored.get(place)):
             yield f"{name} is not among the rounds that the host settled"
             continue

@@ -72,7 +72,14 @@ def run(args: argparse.Namespace) -> None:
 
 def resume(args: argparse.Namespace) -> None:
     from app.start import launch
+    from participants_db.sessions import find_session
     from participants_db.store import open_store
 
     with open_store(args.db, write=True) as store:
-        launch.resume(store, args.code)
+        session = find_session(store, args.code)
+        if "room" in session.options and session.resumable:
+            from app.room.joining import resume_in_room
+
+            resume_in_room(store, session)
+        else:
+            launch.resume(store, args.code)

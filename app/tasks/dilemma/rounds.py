@@ -2,6 +2,7 @@
 
 from app.screens.question_page import Question
 from app.session.block_run import BlockRun, Response
+from app.session.partner import Partner
 from app.tasks.dilemma.table import move_name
 from app.tasks.dilemma.view import DilemmaView
 from experiment_protocols.equipment.geometry import Box
@@ -18,6 +19,10 @@ class Rounds:
     def __init__(self, run: BlockRun, match: Match) -> None:
         self._run, self._match, self._settings = run, match, match.settings
         self._view = DilemmaView(run.block, run.geometry, match)
+        self._partner = Partner(run) if run.block.pair_play else None
+        self._told_of_substitute = any(
+            told.data["substitute"] for told in run.record.named("told_who_plays")[-1:]
+        )
 
     def play(self) -> None:
         run, match = self._run, self._match
@@ -26,8 +31,12 @@ class Rounds:
         if not match.finished:
             run.pages.window.preload(self._view.possible_feedback())
         while not match.finished:
-            self._before_round()
-            self._after_choice(self._choice())
+            if not (made := self._partner and self._partner.saved_move()):
+                self._before_round()
+                made = self._choice()
+                if self._partner:
+                    self._partner.save_move(*made)
+            self._after_choice(self._settle(*made))
         if self._settings.has_practice and match.plan[-1].training:
             run.message("dilemma_practice_over")
 
@@ -41,7 +50,12 @@ class Rounds:
         if settings.has_practice and place == settings.training_games:
             run.message("dilemma_practice_over")
         elif planned.period == 1 and planned.supergame != 1:
-            run.message("dilemma_next_series", number=planned.supergame)
+            rematched = self._partner and settings.opponent.matching != "fixed"
+            run.message(
+                "dilemma_next_pairing" if rematched else "dilemma_next_series", number=planned.supergame
+            )
+        if self._partner:
+            self._tell_who_plays(self._partner.is_substitute)
         analysed = place - settings.training_games
         if settings.break_every and analysed > 0 and analysed % settings.break_every == 0:
             run.message("break")
@@ -52,8 +66,15 @@ class Rounds:
                 settings.fixation_s, centre, settings.fixation_waits_for_gaze, self._view.trial(place)
             )
 
-    def _choice(self) -> Trial:
-        settings, planned, place = self._settings, self._match.planned, len(self._match.played)
+    def _tell_who_plays(self, substitute: bool) -> None:
+        """Whenever a program takes the place of a person, or a person that of a program."""
+        if substitute != self._told_of_substitute:
+            self._told_of_substitute = substitute
+            self._run.message("dilemma_substitute" if substitute else "dilemma_person_again")
+            self._run.state.log("told_who_plays", substitute=substitute)
+
+    def _choice(self) -> tuple[Response[int], list[Look]]:
+        settings, place = self._settings, len(self._match.played)
         buttons = self._view.layout(place).buttons
         targets: dict[int, Box | str] = {**buttons}
         if settings.answer_by == "key":
@@ -69,14 +90,27 @@ class Rounds:
             pointer_at=midway if settings.centre_pointer else None,
             while_waiting=hovers.follow if settings.reveal_on_hover else None,
         )
-        played = self._match.play(response.value)
+        return response, hovers.looks(response)
+
+    def _settle(self, response: Response[int], looks: list[Look]) -> Trial:
+        match, settings, label = self._match, self._settings, response.value
+        planned, place, marks = match.planned, len(match.played), {}
+        if self._partner:
+            other_move, substitute = self._partner.exchange(
+                match.move_to_send(label), lambda: self._view.waiting(label)
+            )
+            self._tell_who_plays(substitute)  # the partner may have left during this round
+            played = match.play(label) if substitute else match.play_person(label, other_move)
+            marks = {"substitute": substitute}
+        else:
+            played = match.play(label)
         return self._run.save_trial(
             response,
-            played._asdict(),
+            played._asdict() | marks,
             training=planned.training,
             layout=planned.layout,
             paid_points=played.points * planned.paid,
-            looks=hovers.looks(response),
+            looks=looks,
             then=None if settings.questions else self._view.feedback(place, not settings.feedback_delay_s),
         )
 

@@ -44,7 +44,7 @@ def table_shapes(
             shapes.append(Label(box.grown(-2), number_text(numbers[aoi]), size, colour, bold=True))
     over_table = Box(first.left, first.top - 2 * unit, 2 * first.width, unit)
     over_buttons = Box.around(buttons.centre[0], first.top - unit / 2, 4 * unit, unit)
-    shapes.append(Label(over_table, block.text("computer"), size, ORANGE, bold=True))
+    shapes.append(Label(over_table, block.fill("{computer}"), size, ORANGE, bold=True))
     shapes.append(Label(over_buttons, block.text("you"), size, BLUE, bold=True))
     cooperation_row, cooperation_column, _ = layout.orientation
     for label in LABELS:

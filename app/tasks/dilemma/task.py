@@ -43,7 +43,11 @@ class DilemmaRunner(TaskRunner):
             if planned.paid:
                 move, other_move = view.move_names(place)
                 values = {"move": move, "other_move": other_move, "points": number_text(played.points)}
-                key = "dilemma_drawn_round" if played.choice else "dilemma_drawn_timeout"
+                key = (
+                    "dilemma_drawn_round"
+                    if played.choice and played.opponent_choice
+                    else "dilemma_drawn_timeout"
+                )
                 name = text("round_number", number=place + 1 - self.settings.training_games)
                 if planned.supergame:
                     name = text("series_round_number", series=planned.supergame, number=planned.period)
@@ -64,8 +68,8 @@ class DilemmaRunner(TaskRunner):
 
     def _replayed(self, record: BlockRecord) -> Match:
         match = Match(self.block)
-        for stored in (Round.from_data(trial.data) for trial in record.trials):
-            if match.finished or match.play(stored.label) != stored:
+        for trial in record.trials:
+            if match.finished or match.replay(trial.data) != Round.from_data(trial.data):
                 raise PlaylabError(
                     f"{record.session.code} does not replay as it is stored. Run `playlab verify`."
                 )
@@ -73,4 +77,8 @@ class DilemmaRunner(TaskRunner):
 
 
 def _moves(played: Round) -> str:
-    return f"{played.choice} against {played.opponent_choice}" if played.choice else ""
+    return (
+        f"{played.choice} against {played.opponent_choice}"
+        if played.choice and played.opponent_choice
+        else ""
+    )

@@ -40,6 +40,14 @@ class DilemmaView:
         """The participant's own choice, and nothing of the outcome."""
         return self.feedback(place, outcome=False)
 
+    def waiting(self, label: int | None) -> list[Shape]:
+        """The coming round's confirmation, while the other's move is not known."""
+        match = self._match
+        match.settle(label, match.move_for(label), None)
+        shapes = self.feedback(len(match.played) - 1, outcome=False, note=self._block.text("please_wait"))
+        match.played.pop()
+        return shapes
+
     def possible_feedback(self) -> list[Shape]:
         """The shapes of all that may follow the coming round's choice, to be painted beforehand."""
         match, place, shapes = self._match, len(self._match.played), []
@@ -49,7 +57,7 @@ class DilemmaView:
             match.played.pop()
         return shapes
 
-    def feedback(self, place: int, outcome: bool = True) -> list[Shape]:
+    def feedback(self, place: int, outcome: bool = True, note: str = "") -> list[Shape]:
         """With feedback hidden, it is the confirmation."""
         played, layout, text = self._match.played[place], self.layout(place), self._block.text
         (row, column), (move, other_move) = self.labels(place), self.move_names(place)
@@ -64,7 +72,9 @@ class DilemmaView:
             ]
         else:
             lines = [(text("you_chose", move=move), BLUE) if played.label else (text("too_slow"), ALERT)]
-            column = None
+            if played.label and outcome and self._match.settings.feedback:
+                note = text("other_too_slow")
+            lines, column = lines + [(note, FAINT)] * bool(note), None
         numbers = self._numbers(place, layout.pairs[row, column] if row and column else ())
         panel = layout.boxes["feedback"]
         height = panel.height * 5 // 6 // len(lines)
@@ -125,7 +135,9 @@ class DilemmaView:
     def _history(self, box: Box, places: range) -> list[Shape]:
         """The supergame's latest rounds."""
         unit, text, match = self.layout(0).unit, self._block.text, self._match
-        rows = [(text("history_round"), text("you"), text("computer"), text("history_points"))] + [
+        rows = [
+            (text("history_round"), text("you"), self._block.fill("{computer}"), text("history_points"))
+        ] + [
             (
                 str(match.plan[place].period or "–"),
                 *self.move_names(place),
