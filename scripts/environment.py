@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import configparser
 import hashlib
 import io
 import json
@@ -128,6 +129,8 @@ def _install_playlab(extras: list[str], system_packages: list[str]) -> None:
     if wanted <= _finished_steps():
         return
     _require_writable()
+    extras = sorted({*extras, *_earlier_extras()})
+    wanted.update(extras)
     needs_uv = not shutil.which(_uv())
     if not install_system_packages(system_packages + (_venv_package() if needs_uv else [])):
         wanted = set()  # so that the next start tries again
@@ -148,6 +151,15 @@ def _python_310() -> str:
     """uv finds or fetches one, but it does not see those that pyenv has not selected."""
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     return str(max(pyenv.glob("versions/3.10.*/bin/python3.10"), default="3.10"))
+
+
+def _earlier_extras() -> set[str]:
+    """Whatever version installed them, so that an update or a new environment keeps them."""
+    metadata = configparser.ConfigParser()
+    metadata.read(CHECKOUT / "setup.cfg", encoding="utf-8")
+    lines = FINISHED_STEPS.read_text(encoding="utf-8").splitlines() if FINISHED_STEPS.exists() else []
+    steps = (line.partition(" ")[2] for line in lines)
+    return {step for step in steps if metadata.has_option("options.extras_require", step)}
 
 
 def _require_writable() -> None:

@@ -56,7 +56,8 @@ def test_an_environment_is_made_once_and_again_only_if_its_python_is_gone(tmp_pa
     (tmp_path / ".venv" / python).unlink()
     for extras in (["lsl"], ["agents"]):
         script.set_up(extras, [])
-    assert [command[0] for command in script.commands[3:]] == ["venv", "pip", "pip"]
+    assert [command[0] for command in script.commands[3:]] == ["venv", "pip"]
+    assert script.commands[-1][-1] == ".[agents,lsl]"
 
 
 def test_the_tobii_sdk_gets_a_python_of_its_own_once(tmp_path, monkeypatch):
