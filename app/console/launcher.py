@@ -59,6 +59,7 @@ class Child:
                 **_DETACHED,
             )
             self.exit_code = self.process.wait()
+        self.ended.set()
 
     def _text(self, suffix: str) -> str:
         try:
