@@ -195,19 +195,23 @@ def test_a_number_that_json_cannot_hold_is_stored_as_missing(one):
     assert read_record(one, session).events[0].data == {"error_deg": None, "note": "NaN"}
 
 
+def store_finding(path):
+    return next(finding for finding in examine(path, quick()) if finding.topic == "Store")
+
+
 def test_a_large_store_is_checked_whole_by_the_doctor_and_before_a_recording(tmp_path):
     with open_store(tmp_path / "lab.db", create=True) as store:
         play(store, enrolled(store).code, until_trial=1, samples=1_000_000)
     assert store.path.stat().st_size > 32 * 2**20
     zero_pages(store.path, "trials")
-    assert next(examine(store.path, quick())).verdict == "problem"
+    assert store_finding(store.path).verdict == "problem"
     with pytest.raises(StoreError, match="damaged"):
         open_store(store.path, write=True)
 
 
 def test_the_doctor_notices_a_moved_store_and_its_remedy_works(path):
     path.unlink()
-    assert "moved or deleted" in next(examine(path, quick())).text
+    assert "moved or deleted" in store_finding(path).text
     backup_folder(path).rename(path.with_name("last year"))
     with open_store(path, create=True) as store:
         assert enrolled(store).code == "P001"
