@@ -15,6 +15,7 @@ from app.session.status import StatusWriter, status_file
 from app.session.task import runner_for
 from experiment_protocols.equipment.geometry import Geometry
 from experiment_protocols.errors import PlaylabError
+from experiment_protocols.files.atomic import remove
 from participants_db.recording.recorder import Recorder
 from participants_db.records import Record, last_time_ms
 from participants_db.sessions import Session
@@ -33,7 +34,7 @@ def run_session(
 ) -> None:
     """Returns when the session has finished or been stopped."""
     with Recorder(store, session) as recorder, using_font(session.protocol.font):
-        status_file(store, session.uid).unlink(missing_ok=True)  # left by a crash
+        remove(status_file(store, session.uid))  # left by a crash
         reached_ms = last_time_ms(store, session)
         clock = window.clock = Clock(0.0 if reached_ms is None else reached_ms + RESUME_GAP_MS)
         window.photodiode = session.options.get("photodiode", False)

@@ -22,6 +22,7 @@ from PIL import Image
 
 from app.screens.scene import Label, Panel, Picture, Scene, Shape
 from experiment_protocols.equipment.geometry import Box
+from experiment_protocols.files.atomic import remove
 from participants_db.sessions import Session
 from participants_db.store import Store
 
@@ -87,7 +88,7 @@ class StatusWriter:
         self._thread.join()
         if failure is None:
             with suppress(OSError):
-                self._file.unlink()
+                remove(self._file)
 
     def _run(self) -> None:
         draft = self._file.with_suffix(".status-new")

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -23,13 +23,12 @@ class FileInUse(PlaylabError):
 
 def move(source: Path, target: Path) -> None:
     """`Path.replace`, which waits for a program that has either file open only briefly."""
-    deadline = time.monotonic() + _RETRY_S
-    while time.monotonic() < deadline:
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(0.01)
-    source.replace(target)
+    _retry(lambda: source.replace(target))
+
+
+def remove(path: Path) -> None:
+    """`Path.unlink` of a file that may be missing, which waits as `move` does."""
+    _retry(lambda: path.unlink(missing_ok=True))
 
 
 def refuse_if_open(paths: Iterable[Path]) -> None:
@@ -87,6 +86,16 @@ def replace_together(drafts: Mapping[Path, Path], old: Sequence[Path], aside: Pa
             move(draft, path)
             undo.callback(move, path, draft)
         undo.pop_all()
+
+
+def _retry(action: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _RETRY_S
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            action()
+            return
+        time.sleep(0.01)
+    action()
 
 
 def _draft_of(path: Path) -> Path:

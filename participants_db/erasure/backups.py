@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from experiment_protocols.codes import code_key
+from experiment_protocols.files.atomic import move
 from participants_db import migrations
 from participants_db.erasure.rows import erase_from_file, erased_sessions
 from participants_db.errors import DamagedStore, StoreError
@@ -89,7 +90,7 @@ def _replace_by_salvage(store: Store, copy: Path, erased: Mapping[str, str]) -> 
             erase_from_file(opened, erased)
         for part in files.parts_of(copy)[:-1]:
             part.unlink(missing_ok=True)
-        sound.replace(copy)
+        move(sound, copy)
 
 
 def _may_hold(copy: Path, erased: Mapping[str, str]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from experiment_protocols.codes import code_key
+from experiment_protocols.files.atomic import move
 from participants_db import migrations
 from participants_db.enrolment import retired_codes
 from participants_db.erasure.rows import erase_from_file, erased_sessions
@@ -55,7 +56,7 @@ def restore(path: Path, backup: Path | None = None) -> RestoreReport:
             draft = _rebuild(folder, sources, report, replaced_since)
             _refuse_unless_replaceable(path)
             report.set_aside = _set_aside(path)
-            draft.replace(path)
+            move(draft, path)
     with Store(path, "write") as store, suppress(StoreError):  # the store is restored, even if this fails
         if report.lost_codes:
             register_codes(store, report.lost_codes)
@@ -152,7 +153,7 @@ def _set_aside(path: Path) -> Path | None:
     aside = copies.new_copy_name(path, "set-aside")
     for part, new_name in zip(files.parts_of(path), files.parts_of(aside), strict=True):
         with suppress(FileNotFoundError):
-            part.replace(new_name)
+            move(part, new_name)
     return aside if aside.exists() else None
 
 
