@@ -1,0 +1,23 @@
+import sys
+
+import pytest
+
+from tests.support.protocols import among_people, protocol_file
+from tests.support.room import both_sides, most_trials, trial_room
+
+ROUNDS = 40
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="tests/app/room has this for other systems")
+def test_two_stations_play_through_a_kill_of_one_and_of_their_host(tmp_path):
+    changes = among_people("fixed", games=[[50, 32, 25, 12]] * ROUNDS, feedback_s=0.2)
+    (folder := tmp_path / "Çağrı лаб").mkdir()
+    with trial_room(folder) as room:
+        first, second = room.open(protocol_file(folder, None, **changes), 2, "--pilot").add_bots(2)
+        room.await_trials(3, first.db)
+        first.restart()
+        room.await_trials(most_trials(second.db) + 3, second.db)
+        room.host.restart()
+        room.host.printed(room.link)
+        rounds = room.finish()
+    assert len(both_sides(rounds)) == len(rounds) == 2 * ROUNDS and not rounds["substitute"].any()
