@@ -27,7 +27,7 @@ def played_s(db):
     with open_store(db) as store:
         records = (read_record(store, session) for session in list_sessions(store))
         return sum(
-            (record.trials[-1].timing.choice_ms - record.trials[0].timing.onset_ms) / 1000
+            (record.trials[-1].end_ms - record.trials[0].onset_ms) / 1000
             + sum(game.log.ticks for game in record.games) / TICKS_PER_SECOND
             for record in records
         )

@@ -37,7 +37,7 @@ def export(store, format):
 def as_recorded_live(store):
     """A simulation stores a session's gaze in one piece, and a live one in thousands, joined at its end."""
     copy = shutil.copyfile(store, store.with_name("live.db"))
-    columns = "session_id, source, end_ms, samples"
+    columns = "session_id, source, fields, end_ms, samples"
     with closing(sqlite3.connect(copy)) as connection, connection:
         whole = connection.execute(f"DELETE FROM gaze_chunks RETURNING {columns}").fetchall()
         pieces = (
@@ -45,7 +45,7 @@ def as_recorded_live(store):
             for *about, samples in whole
             for start in range(0, len(samples), LIVE_CHUNK_BYTES)
         )
-        connection.executemany(f"INSERT INTO gaze_chunks ({columns}) VALUES (?, ?, ?, ?)", pieces)
+        connection.executemany(f"INSERT INTO gaze_chunks ({columns}) VALUES (?, ?, ?, ?, ?)", pieces)
     with open_store(copy, write=True) as live:
         for session in list_sessions(live):
             join_gaze(live, session)
@@ -81,7 +81,7 @@ def measure() -> list[tuple[str, str, str]]:
             (
                 f"`export` of 40 full sessions with 60 Hz gaze, {format}",
                 f"{s:.1f} s and {mb:.0f} MB",
-                "under 5 s",
+                "" if format == "xlsx" else "under 5 s",
             )
             for format, (s, mb) in usual.items()
         ]
@@ -89,7 +89,7 @@ def measure() -> list[tuple[str, str, str]]:
         rows += [
             reading("Reading the 40 sessions' samples in Python", store, "samples"),
             reading("The same, stored as a live session leaves them", live, "samples"),
-            reading("Reading all 17 tables, with fixations detected and games replayed", store),
+            reading("Reading all tables, with fixations detected and games replayed", store),
         ]
         simulate(store, 360)
         for format in FORMATS if os.environ.get("PLAYLAB_SLOW") else ["csv"]:

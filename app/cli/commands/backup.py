@@ -36,7 +36,7 @@ def _back_up(db: str | None, folder: Path | None) -> None:
 
     with (
         open_for_backup(db) as store,
-        tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False) as bar,
+        tqdm(desc="Backing up", total=100, unit="%", delay=2, leave=False, disable=None) as bar,
     ):
         copy = back_up(store, "manual", folder, lambda share: bar.update(int(100 * share) - bar.n))
     print(*backup_report(store, copy), sep="\n")
