@@ -8,6 +8,7 @@ from pathlib import Path
 from analysis.models.sarl.parameters import MODELS
 from analysis.models.simulation.engine import play
 from analysis.models.simulation.runs import run_seeds, schedule_for
+from analysis.models.warm_up import compile_kernels
 from experiment_protocols.protocol.loading import load_protocol
 from tests.support.measuring import timed_run
 from tests.support.plain_sarl import play_at_random
@@ -36,7 +37,7 @@ def measure() -> list[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as name:
         lab, runs = (["--db", Path(name) / file] for file in ("lab.db", "runs.db"))
         timed_run("-m", "app", "simulate", "--participants", "40", "--gaze", "--protocol", "dilemma", *lab)
-        timed_run("-m", "app", "model", "recover", "2005", "--participants", "10")  # compiles the kernels
+        compile_kernels()
         people = ["--include", "simulated", "--cores", "2", *lab]
         grid = ["--vary", "epsilon=" + ",".join(f"0.{n}" for n in range(10, 60))]
         return [
@@ -44,6 +45,7 @@ def measure() -> list[tuple[str, str, str]]:
             _command("`model fit` of 40 participants with looks, on two cores", "under 60 s", "fit", *people),
             _command("The same from choices alone", "under 60 s", "fit", "--choices-only", *people),
             _command("`model compare` on them", "none", "compare", *people),
+            _command("`model strategies` on them", "none", "strategies", "--include", "simulated", *lab),
             _command("`model sweep` of 50 points, 1,000 runs each", "none", "sweep", *grid),
             _command("`model simulate` storing 1,000 runs", "none", "simulate", "--runs", "1000", *runs),
         ]

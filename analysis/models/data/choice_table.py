@@ -82,10 +82,7 @@ def _groups(table: InputTable, by: str | None = None) -> list[DecisionGroup]:
 
 
 def _columns(table: InputTable, by: str | None) -> pd.DataFrame:
-    codes, spellings = table.text("participant", allow_missing=False), dict[str, str]()
-    first_spelling = {code: spellings.setdefault(code_key(code), code) for code in dict.fromkeys(codes)}
-    rows = pd.DataFrame({"participant": [first_spelling[code] for code in codes]})
-    rows[LEVEL] = table.text(by, allow_missing=False) if by else ""
+    rows = pd.DataFrame({"participant": _names(table, "participant"), LEVEL: _names(table, by) if by else ""})
     rows["period"] = table.numbers("trial", allow_missing=False) if "trial" in table else rows.index
     for name in ("choice", "opponent_choice"):
         rows[name] = _moves(table, name)
@@ -93,9 +90,16 @@ def _columns(table: InputTable, by: str | None) -> pd.DataFrame:
         rows[name] = _flags(table, name)
     for name in _EXPORTED:
         rows[name] = table.text(name) if name in table else ""
-    by_prefix = rows["participant"].map({code: _kind_of(code) for code in spellings.values()})
+    by_prefix = rows["participant"].map({code: _kind_of(code) for code in rows["participant"].unique()})
     rows["kind"] = rows["kind"].where(rows["kind"].isin(list(CODE_PREFIXES)), by_prefix)
     return rows
+
+
+def _names(table: InputTable, column: str) -> list[str]:
+    """Cells that a person would read as the same, such as p01 and P01, all get the first one's spelling."""
+    cells, by_key = table.text(column, allow_missing=False), dict[str, str]()
+    spellings = {cell: by_key.setdefault(code_key(cell), cell) for cell in dict.fromkeys(cells)}
+    return [spellings[cell] for cell in cells]
 
 
 def _supergames(table: InputTable, rows: pd.DataFrame) -> tuple[NDArray, list[str]]:
@@ -119,7 +123,7 @@ def _supergames(table: InputTable, rows: pd.DataFrame) -> tuple[NDArray, list[st
     elif labels[starts].duplicated().any():
         reason = "its values come back after others"
     else:
-        return starts.cumsum().sort_index().to_numpy(), used
+        return played.groupby(["participant", "game"], sort=False).ngroup().sort_index().to_numpy(), used
     return np.zeros(len(rows)), [
         f"The column game is not used, because {reason}. If it does number the partners, name it supergame."
     ]

@@ -81,11 +81,11 @@ def _named(rows: pd.DataFrame, noun: str) -> str:
 def _check_levels(decisions: pd.DataFrame) -> None:
     """A strategy needs a supergame whole. One code may still be used again in another level."""
     keys = [key for key in ("participant", "supergame") if key in decisions]
-    order = decisions["period" if "period" in decisions else "trial"]
-    firsts = order.groupby([decisions[key] for key in (*keys, LEVEL)], dropna=False).min()
-    if (broken := firsts.groupby(level=keys, dropna=False).nunique() > 1).any():
-        code = broken[broken].index.get_level_values("participant")[0]
+    levels = decisions.groupby(keys, dropna=False)[LEVEL].transform("nunique")
+    repeats = decisions.duplicated([*keys, "trial" if "trial" in decisions else "period"])
+    reused = decisions["participant"].isin(decisions["participant"][repeats])
+    for code in decisions["participant"][(levels > 1) & ~reused][:1]:
         raise PlaylabError(
-            f"The column for --by changes within a supergame of participant {code}. Choose one that is the "
-            "same throughout each supergame, such as the treatment."
+            f"The column for --by changes within a supergame of participant {code}. Check its values there, "
+            "or choose a column that is the same throughout each supergame, such as the treatment."
         )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analysis.compute.parallel import Pool
 from analysis.compute.progress import progress
@@ -91,16 +90,15 @@ def fit(
     candidate = candidate.adapted_to(players)
     prior = Normal(candidate.prior_means, np.diag(candidate.prior_sds * np.hypot(1, PRIOR_SD_RATIO)))
     previous: Sequence[Draws | None] = [None] * len(players)
+    short_chains = sampler._replace(sweeps=sampler.sweeps // 10)  # enough to find the next prior
     for number in progress(range(sampler.passes), candidate.title):
         work, jobs = partial(refine, candidate, prior, sampler), list(zip(players, previous, strict=True))
         previous = draws = pool.map(work, jobs, derive(seed, "players", number), "Players")
-        # The first pass only finds the next one's prior, for which short chains are enough.
-        settings = sampler if number else sampler._replace(sweeps=sampler.sweeps // 4)
-        found = _fit_group(candidate, draws, prior, settings, derive(seed, "group", number))
-        if number and _distance(prior, found.predictive) < _PRIOR_TOLERANCE:
+        found = _fit_group(candidate, draws, prior, short_chains, derive(seed, "group", number)).predictive
+        if number + 1 == sampler.passes or (number and _distance(prior, found) < _PRIOR_TOLERANCE):
             break
-        prior = found.predictive
-    return found
+        prior = found
+    return _fit_group(candidate, draws, prior, sampler, derive(seed, "group"))
 
 
 def _distance(old: Normal, new: Normal) -> float:
@@ -121,9 +119,8 @@ def _fit_group(
         share, count = slice(chain, None, sampler.chains), 2 * sampler.target_ess
         weighted = zip(draws, log_weights, strict=True)
         points = np.array([resample(each.points[share], logs[share], count) for each, logs in weighted])
-        log_prior = np.array([wide.log_density(each) for each in points])
-        chosen, means, sds = _sample_group(points, log_prior, hyperprior, length, rng)
-        chains.append((points[np.arange(len(draws)), chosen], means, sds))
+        table = np.dstack([points, np.array([wide.log_density(each) for each in points])])
+        chains.append(_sample_group(table, hyperprior, length, rng))
     players, means, sds = map(np.concatenate, zip(*chains, strict=True))
     effective_draws = np.array([effective_sample_size(np.exp(each.log_weights(prior))) for each in draws])
     return Fit(candidate, players, means, sds, effective_draws, sampler)
@@ -131,41 +128,47 @@ def _fit_group(
 
 @kernel
 def _sample_group(
-    points: Floats,
-    log_prior: Floats,
-    hyperprior: tuple[Floats, Floats],
-    length: tuple[int, int],
-    rng: np.random.Generator,
-) -> tuple[NDArray[np.int64], Floats, Floats]:
-    """A Gibbs sampler in which each player moves among their own `points`, drawn under `log_prior`."""
-    (players, choices, size), (prior_means, prior_sds), (kept, thinning) = points.shape, hyperprior, length
-    chosen = np.empty((kept, players), np.int64)
-    means, sds = np.empty((kept, size)), np.empty((kept, size))
-    current, mean, precision = np.zeros(players, np.int64), np.zeros(size), np.zeros(size)
+    table: Floats, hyperprior: tuple[Floats, Floats], length: tuple[int, int], rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Draws of the players, the means and the SDs, by Metropolis within Gibbs.
+
+    Each player moves among their own rows of `table`. A row is a point, and then its log density under the
+    prior that it was drawn for. `length` is the number of draws to keep, and the sweeps between two.
+    """
+    (prior_means, prior_sds), (kept, thinning) = hyperprior, length
+    players, rows, size = len(table), table.shape[1], len(prior_means)
+    points, means, sds = np.empty((kept, players, size)), np.empty((kept, size)), np.empty((kept, size))
+    current, proposed = table[:, 0].copy(), table[:, 0].copy()
+    mean, precision, picks = np.zeros(size), np.zeros(size), np.zeros(players, np.int64)
     for sweep in range(-kept * thinning // 5, kept * thinning):
         for j in range(size):
             total = squares = 0.0
             for player in range(players):
-                value = points[player, current[player], j]
-                total, squares = total + value, squares + value * value
+                total, squares = total + current[player, j], squares + current[player, j] ** 2
             mean_precision = players * precision[j] + prior_sds[j] ** -2
             mean[j] = (total * precision[j] + prior_means[j] * prior_sds[j] ** -2) / mean_precision
             mean[j] += rng.standard_normal() / np.sqrt(mean_precision)
             squares += players * mean[j] ** 2 - 2 * total * mean[j]
             squares += _PRIOR_DF * (PRIOR_SD_RATIO * prior_sds[j]) ** 2
             precision[j] = rng.chisquare(players + _PRIOR_DF) / squares
-        for player in range(players):
-            for _ in range(2):
-                held, proposed = current[player], int(rng.random() * choices)
-                gain = log_prior[player, held] - log_prior[player, proposed]
-                for j in range(size):
-                    old, new = points[player, held, j] - mean[j], points[player, proposed, j] - mean[j]
-                    gain += 0.5 * precision[j] * (old * old - new * new)
-                if rng.standard_exponential() > -gain:
-                    current[player] = proposed
-        if sweep >= 0 and sweep % thinning == 0:
+        for _ in range(2):
             for player in range(players):
-                chosen[sweep // thinning, player] = current[player]
+                picks[player] = int(rng.random() * rows)
+            # A large group's table outgrows the CPU's cache. In a loop of their own, the reads overlap.
+            for j in range(size + 1):
+                for player in range(players):
+                    proposed[player, j] = table[player, picks[player], j]
+            for player in range(players):
+                log_ratio = current[player, size] - proposed[player, size]
+                for j in range(size):
+                    old, new = current[player, j] - mean[j], proposed[player, j] - mean[j]
+                    log_ratio += 0.5 * precision[j] * (old * old - new * new)
+                if rng.standard_exponential() > -log_ratio:
+                    for j in range(size + 1):
+                        current[player, j] = proposed[player, j]
+        if sweep >= 0 and sweep % thinning == 0:
             for j in range(size):
                 means[sweep // thinning, j], sds[sweep // thinning, j] = mean[j], precision[j] ** -0.5
-    return chosen, means, sds
+                for player in range(players):
+                    points[sweep // thinning, player, j] = current[player, j]
+    return points, means, sds

@@ -126,10 +126,17 @@ def test_stratests_data_as_r_writes_it(tmp_path, corner, separator):
     assert "Columns not used: row.names, input." in first.notices
 
 
-def test_a_split_within_a_supergame_is_refused(tmp_path):
-    read(tmp_path, HEADER, *ROWS)
+@pytest.mark.parametrize("column", ["supergame", "game"])
+def test_a_split_ignores_letter_case_and_never_cuts_a_supergame(tmp_path, column):
+    def split(*levels):
+        rows = (f"7,{1 + row // 2},{row},C,D,{level}" for row, level in enumerate(levels))
+        text = "\n".join([f"id,{column},period,choice,other_choice,arm", *rows])
+        (tmp_path / "arms.csv").write_text(text, encoding="utf-8")
+        return [(group.label, len(group.rows)) for group in read_decisions(tmp_path / "arms.csv", "arm")]
+
+    assert split("Low", "low", "High", "High") == [("Low", 2), ("High", 2)]
     with pytest.raises(PlaylabError, match="changes within a supergame of participant 7"):
-        read_decisions(tmp_path / "choices.csv", "choice")
+        split("Low.", "Low", "Low", "Low")
 
 
 def test_a_missing_column_is_named(tmp_path):
