@@ -1,4 +1,4 @@
-"""The hierarchical sampler beside NumPyro's NUTS, on simulated players. Takes some minutes.
+"""The hierarchical sampler beside NumPyro's NUTS, on simulated players. Takes a quarter of an hour.
 
 NumPyro is not a dependency. Install it, and run `python -m tests.benchmarks.sampler_against_numpyro`.
 The likelihoods here are written apart from the product's, so they check those too.
@@ -75,12 +75,17 @@ def sarl_with_looks(p, players):
 
 
 def nuts(candidate, log_likelihood, players):
+    # NUTS is quickest with well-identified parameters centred, and the others not.
+    identified = ("alpha", "beta", "epsilon", "k", "noise") if candidate.uses_looks else ("k",)
+    centred = np.array([int(free.name in identified) for free in candidate.free])
+
     def model():
         mean = numpyro.sample("mean", dist.Normal(candidate.prior_means, candidate.prior_sds))
         precision = numpyro.sample("precision", dist.Gamma(1.5, 1.5 * (0.7 * candidate.prior_sds) ** 2))
-        standard = numpyro.sample("standard", dist.Normal().expand((PLAYERS, len(candidate.free))))
         sd = numpyro.deterministic("sd", precision**-0.5)
-        points = numpyro.deterministic("points", mean + sd * standard)
+        prior = dist.Normal(mean * centred, sd**centred).expand((PLAYERS, len(centred)))
+        points = numpyro.sample("raw", prior)
+        points = numpyro.deterministic("points", jnp.where(centred, points, mean + sd * points))
         links = {"logit": sigmoid, "log": jnp.exp}
         p = {free.name: links[free.link](points[:, j]) for j, free in enumerate(candidate.free)}
         numpyro.factor("trials", log_likelihood(p, players))
@@ -88,8 +93,8 @@ def nuts(candidate, log_likelihood, players):
     kernel = numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_median)
     run = numpyro.infer.MCMC(
         kernel,
-        num_warmup=400,
-        num_samples=600,
+        num_warmup=300,
+        num_samples=500,
         num_chains=CHAINS,
         progress_bar=False,
         chain_method="sequential",
@@ -101,7 +106,7 @@ def nuts(candidate, log_likelihood, players):
 def main():
     numpyro.enable_x64()
     for name, log_likelihood in (("2005", model_2005), ("sarl", sarl_with_looks)):
-        _, players = simulate_players(name, load_protocol("dilemma").dilemma, PLAYERS, seed=11)
+        _, players = simulate_players(name, load_protocol("dilemma").settings("dilemma"), PLAYERS, seed=11)
         ours = fit(CANDIDATES[name][0], players, Pool(), 1)
         theirs = nuts(ours.candidate, log_likelihood, players)
         r_hat = max(diagnostics.r_hat(each.reshape(CHAINS, -1)) for each in np.hstack(theirs[:2]).T)
