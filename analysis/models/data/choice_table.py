@@ -13,7 +13,6 @@ from analysis.models.data.trials import NO_GAZE, Trials
 from analysis.models.sarl.equations import Floats
 from analysis.statistics import apa
 from experiment_protocols.codes import code_key
-from experiment_protocols.errors import PlaylabError
 from experiment_protocols.files.cells import InputTable
 from experiment_protocols.files.tables import read_table
 from experiment_protocols.files.text import too_large
@@ -30,7 +29,7 @@ _PAYOFFS = {
     f"payoff_{name[0]}": (name[0].upper(), name) for name in ("temptation", "reward", "punishment", "sucker")
 }
 _FLAGS = ("training", "excluded")
-_EXPORTED = ("dilemma_settings", "kind", "status")
+_EXPORTED = ("dilemma_settings", "kind", "status", "block", "default_choice", "feedback_shown")
 _OPTIONAL = (("supergame", "match"), "game", ("trial", "period", "round"), *_FLAGS, *_EXPORTED)
 _MOVES = dict.fromkeys(("c", "cooperate", "cooperation", "coop"), "C") | dict.fromkeys(
     ("d", "defect", "defection"), "D"
@@ -62,7 +61,7 @@ def _groups(table: InputTable, by: str | None = None) -> list[DecisionGroup]:
     for row in np.flatnonzero(rows.groupby(_PERSON).cumcount() == MAX_GAMES)[:1]:
         raise table.error(row, f"a participant may have {MAX_GAMES:,} games. Check the codes.")
     rows["supergame"], remarks = _supergames(table, rows)
-    keys = [*_PERSON, "supergame", "period"]
+    keys = [*_PERSON, "block", "supergame", "period"]
     rows = rows.sort_values(keys, kind="stable")
     for place in np.flatnonzero(rows.duplicated(keys))[:1]:
         raise table.error(
@@ -71,8 +70,8 @@ def _groups(table: InputTable, by: str | None = None) -> list[DecisionGroup]:
             "give each person a code of their own, or number the partners in a column `supergame`.",
         )
     groups = split_decisions(rows)
-    if not groups:
-        raise PlaylabError(f"{table.path} holds no decision outside training by anyone who is not excluded.")
+    if "block" in table and "dilemma_settings" not in table:
+        remarks.append("The column block is not used. If each block had a new partner, name it supergame.")
     groups = [
         group._replace(notices=(*group.notices, *(_gaps(group) if "trial" in table else ())))
         for group in groups
@@ -84,12 +83,17 @@ def _groups(table: InputTable, by: str | None = None) -> list[DecisionGroup]:
 def _columns(table: InputTable, by: str | None) -> pd.DataFrame:
     rows = pd.DataFrame({"participant": _names(table, "participant"), LEVEL: _names(table, by) if by else ""})
     rows["period"] = table.numbers("trial", allow_missing=False) if "trial" in table else rows.index
-    for name in ("choice", "opponent_choice"):
-        rows[name] = _moves(table, name)
+    for name in ("choice", "opponent_choice", "default_choice"):
+        if name in table:
+            rows[name] = _moves(table, name)
     for name in _FLAGS:
         rows[name] = _flags(table, name)
-    for name in _EXPORTED:
+    for name in ("dilemma_settings", "kind", "status"):
         rows[name] = table.text(name) if name in table else ""
+    # Outside Playlab's exports, a block may be no more than the games between two breaks.
+    rows["block"] = table.text("block") if "block" in table and "dilemma_settings" in table else ""
+    if "feedback_shown" in table:
+        rows["feedback_shown"] = _flags(table, "feedback_shown")
     by_prefix = rows["participant"].map({code: _kind_of(code) for code in rows["participant"].unique()})
     rows["kind"] = rows["kind"].where(rows["kind"].isin(list(CODE_PREFIXES)), by_prefix)
     return rows
@@ -107,9 +111,10 @@ def _supergames(table: InputTable, rows: pd.DataFrame) -> tuple[NDArray, list[st
 
     stratEst's `game` is the supergame. In other tables it numbers the rounds, or names a payoff matrix.
     """
-    if "supergame" in table and table.distinct_count("supergame"):
+    if "supergame" in table:
         unused = ["The column game is not used, because another one gives the supergame."]
-        return table.numbers("supergame", allow_missing=False), unused * ("game" in table)
+        numbers = table.numbers("supergame", allow_missing="dilemma_settings" in table)
+        return np.nan_to_num(numbers), unused * ("game" in table)
     if "game" not in table:
         return np.zeros(len(rows)), []
     used = ["The column game is read as the supergame, so each of its values is a new partner."]
@@ -167,12 +172,13 @@ def _flags(table: InputTable, column: str) -> NDArray[np.bool_]:
     return values == 1
 
 
-def _moves(table: InputTable, column: str) -> list[str]:
-    cells = table.text(column, allow_missing=False)
+def _moves(table: InputTable, column: str) -> list[str | None]:
+    """Only a table that records timeouts, as Playlab's export does, may have empty cells."""
+    cells = table.text(column, allow_missing="default_choice" in table)
     for row, cell in enumerate(cells):
-        if cell.lower() not in _MOVES:
+        if cell and cell.lower() not in _MOVES:
             raise table.error(row, f"{column} is {cell[:40]!r}. Write C for cooperation, or D for defection.")
-    return [_MOVES[cell.lower()] for cell in cells]
+    return [_MOVES.get(cell.lower()) for cell in cells]
 
 
 def _payoffs(table: InputTable) -> Floats:

@@ -3,7 +3,6 @@
 The columns are those of the export `dilemma_trials`, whether they come from a store or from a user's table.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,10 +13,11 @@ from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
 
 LEVEL = "level"  # the column, as text, by which the user asked to split
+_Key = tuple[str, str, str, str]  # level, kind, block, settings
 
 
 class DecisionGroup(NamedTuple):
-    """Decisions of one kind of record, under the same settings. Rows that are not scored have `training`."""
+    """Decisions of one kind of record, block and set of settings. `training` marks the unscored rows."""
 
     rows: pd.DataFrame
     label: str  # empty for a study's only group of real participants
@@ -34,24 +34,58 @@ class DecisionGroup(NamedTuple):
 
 
 def split_decisions(decisions: pd.DataFrame) -> list[DecisionGroup]:
-    """A group for each level, kind and set of settings in which somebody counts."""
+    """A group for each level, kind, block and set of settings in which somebody counts."""
     if LEVEL in decisions:
         _check_levels(decisions)
     else:
         decisions = decisions.assign(**{LEVEL: ""})
-    found = []
-    for (level, kind, settings), rows in decisions.groupby([LEVEL, "kind", "dilemma_settings"], sort=False):
-        counted, notices = _without_excluded(rows, PEOPLE.get(str(kind), "model run"))
-        if len(counted):
-            found.append((str(level), settings, DecisionGroup(counted, "", str(kind), notices)))
-    alike = Counter((level, group.kind) for level, _, group in found)
-    kinds = Counter(level for level, _ in alike)
-    groups = []
-    for level, settings, group in sorted(found, key=lambda each: natural_order(each[0])):
-        name_kind = group.kind != "participant" and (not level or kinds[level] > 1)
-        parts = level, f"{group.noun}s" * name_kind, f"settings {settings}" * (alike[level, group.kind] > 1)
-        groups.append(group._replace(label=", ".join(filter(None, parts))))
-    return groups
+    found, left_out = {}, []
+    for key, rows in decisions.groupby([LEVEL, "kind", "block", "dilemma_settings"], sort=False):
+        level, kind, block, settings = map(str, key)
+        counted, more = _with_known_moves(rows)
+        counted, notices = _without_excluded(counted, PEOPLE.get(kind, "model run"))
+        if (rows["training"] != 0).all():
+            left_out.append(f"Left out as training alone: {_part(level, block, len(rows))}.")
+        elif "feedback_shown" in rows and not rows["feedback_shown"].all():
+            left_out.append(f"Left out, because outcomes were hidden: {_part(level, block, len(rows))}.")
+        elif counted.empty:
+            left_out += *notices, *more
+        else:
+            found[level, kind, block, settings] = counted, (*notices, *more)
+    if left_out and not found:
+        raise PlaylabError(f"No decision is left to analyse. {' '.join(left_out)}")
+    keys = sorted(found, key=lambda key: natural_order(key[0]))
+    return [
+        DecisionGroup(found[key][0], _label(key, keys), key[1], (*left_out * (not place), *found[key][1]))
+        for place, key in enumerate(keys)
+    ]
+
+
+def _label(key: _Key, keys: list[_Key]) -> str:
+    """The level, and whatever else tells this group from the others."""
+    level, kind, block, settings = key
+    kinds, blocks, versions = (len({each[n] for each in keys if each[:n] == key[:n]}) for n in (1, 2, 3))
+    name_kind = kind != "participant" and (not level or kinds > 1)
+    parts = [level, f"{PEOPLE.get(kind, 'model run')}s" * name_kind]
+    parts += f"block {block}" * (blocks > 1 and block != level), f"settings {settings}" * (versions > 1)
+    return ", ".join(filter(None, parts))
+
+
+def _part(level: str, block: str, rows: int) -> str:
+    places = dict.fromkeys(filter(None, (level, block)))
+    return apa.count(rows, "row") + f" of {', '.join(places)}" * bool(places)
+
+
+def _with_known_moves(rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """A move that a timeout made is part of the history, but is not scored. A void round is left out."""
+    notices = []
+    if "default_choice" in rows and (late := rows["choice"].isna() & rows["default_choice"].notna()).any():
+        notices.append(f"Not scored, having timed out: {apa.count(late.sum(), 'round')}.")
+        choices = rows["choice"].astype(object).mask(late, rows["default_choice"])
+        rows = rows.assign(choice=choices, training=late | (rows["training"] != 0))
+    if (void := rows[["choice", "opponent_choice"]].isna().any(axis=1)).any():
+        notices.append(f"Left out, because a timeout left no move: {apa.count(void.sum(), 'round')}.")
+    return rows[~void], tuple(notices)
 
 
 def natural_order(name: str) -> tuple[int, str]:
@@ -80,7 +114,7 @@ def _named(rows: pd.DataFrame, noun: str) -> str:
 
 def _check_levels(decisions: pd.DataFrame) -> None:
     """A strategy needs a supergame whole. One code may still be used again in another level."""
-    keys = [key for key in ("participant", "supergame") if key in decisions]
+    keys = ["participant", "block", "supergame"]
     levels = decisions.groupby(keys, dropna=False)[LEVEL].transform("nunique")
     repeats = decisions.duplicated([*keys, "trial" if "trial" in decisions else "period"])
     reused = decisions["participant"].isin(decisions["participant"][repeats])

@@ -72,8 +72,8 @@ def estimate_strategies(
     """The shares of STRATEGIES among these participants. Raises NotComputable if the rows cannot give them.
 
     `decisions` has a row a round, with `participant`, and `choice` and `opponent_choice` as C or D. Optional
-    columns: `supergame` (or all is one), `period` (or the rows are in order), and `training`, whose rows the
-    strategies react to but are not scored on.
+    columns: `block` and `supergame`, either of which starts the strategies afresh, `period` (or the rows are
+    in order), and `training`, whose rows the strategies react to but are not scored on.
     """
     errors, counts = _count_errors(pd.DataFrame(decisions))
     mixture, log_likelihood = fit_mixture(errors, counts)
@@ -171,7 +171,7 @@ def _count_errors(decisions: pd.DataFrame) -> tuple[Floats, Floats]:
     for column in ("participant", "choice", "opponent_choice"):
         require(column in decisions, f"there is no column {column}")
     require(len(decisions), "there is no decision")
-    keys = [key for key in ("participant", "supergame", "period") if key in decisions]
+    keys = [key for key in ("participant", "block", "supergame", "period") if key in decisions]
     rows = decisions.sort_values(keys, kind="stable")
     moves, opponent_moves = (
         pd.Index(list(MOVE_LETTERS)).get_indexer(pd.Index(rows[column]))
@@ -179,8 +179,7 @@ def _count_errors(decisions: pd.DataFrame) -> tuple[Floats, Floats]:
     )
     require(min(moves.min(), opponent_moves.min()) >= 0, "a move is missing, or is neither C nor D")
     people = pd.factorize(rows["participant"], use_na_sentinel=False)[0]
-    supergames = pd.factorize(rows["supergame"])[0] if "supergame" in rows else people
-    starts = np.r_[True, (np.diff(people) != 0) | (np.diff(supergames) != 0)]
+    starts = ~rows.duplicated([key for key in keys if key != "period"]).to_numpy()
     if "period" in rows:
         repeated = rows["period"].diff().eq(0).to_numpy() & ~starts
         require(not repeated.any(), "a participant has the same period twice in one supergame")

@@ -139,6 +139,23 @@ def test_a_split_ignores_letter_case_and_never_cuts_a_supergame(tmp_path, column
         split("Low.", "Low", "Low", "Low")
 
 
+def test_an_exports_blocks_timeouts_and_hidden_outcomes(tmp_path):
+    header = "id,trial,block,supergame,choice,default_choice,other_choice,training,feedback_shown,T,R,P,S"
+    rows = ["1,try,,C,,C,1,1", "2,a,,C,,C,0,1", "3,a,,,D,C,0,1", "4,a,,,,,0,1", "5,a,,C,,D,0,1"]
+    rows += ["6,b,1,D,,D,0,1", "7,b,2,C,,D,0,1", "8,blind,,C,,D,0,0"]
+    a, b = read(tmp_path, f"{header},dilemma_settings", *(f"7,{row},5,3,1,0,d-1" for row in rows))
+    assert (a.label, a.trials[0].moves.tolist(), a.trials[0].scored.tolist()) == (
+        "block a",
+        [0, 1, 0],
+        [1, 0, 1],
+    )
+    assert (b.label, b.trials[0].new_partner.tolist()) == ("block b", [True, True])
+    for part in ("alone: 1 row of try", "hidden: 1 row of blind", "timed out: 1 round", "no move: 1 round"):
+        assert part in " ".join(a.notices)
+    [other] = read(tmp_path, f"{HEADER},block", *(f"{row},{block}" for block, row in enumerate(ROWS)))
+    assert "block is not used" in other.notices[0]
+
+
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(PlaylabError, match="opponent_choice"):
         read(tmp_path, HEADER.replace("other_choice", "note"), *ROWS)
