@@ -74,6 +74,7 @@ class Account(NamedTuple):
 def amount_due(session: Session, points: int) -> int:
     """Whoever came earns the show-up fee and their points so far, even if they left or were excluded."""
     came = session.progress != "enrolled" or session.dismissal in ("dropped_out", "excluded")
+    came &= bool(points) or session.dismissal != "no_show"  # in a room, an empty seat may have been started
     return session.protocol.payment.due(points) if session.kind == "participant" and came else 0
 
 

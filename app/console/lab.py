@@ -11,6 +11,7 @@ from flask import current_app
 
 from app.console.jobs import Jobs
 from app.console.launcher import Child, Launcher
+from app.console.room import RoomView
 from app.console.watch import Watch
 from app.doctor import Finding
 from app.session.status import status_file
@@ -30,6 +31,7 @@ class Activity(NamedTuple):
     starting: list[str]  # codes whose window has not opened yet
     crashed: list[str]  # codes, until they are resumed, dismissed or acknowledged
     stamp: str  # changes when pages that show a status have become stale
+    room: RoomView | None
 
 
 class Lab:
@@ -39,6 +41,7 @@ class Lab:
         self.findings: list[Finding] = []
         self._messages: deque[Message] = deque()
         self._children: dict[str, Child] = {}  # by the session's uid
+        self._host: Child | None = None
         self._starting: dict[str, str] = {}  # codes, by uid
         self._watches: dict[str, Watch] = {}
         self._watching = threading.Lock()
@@ -72,8 +75,9 @@ class Lab:
             }
             jobs = [(job.id, job.state) for job in self.jobs.listed()]
             crashed = [code for code in self._crashed(set(running)) if code not in self._starting.values()]
-            stamp = str(hash(repr((states, self._starting, alive, crashed, jobs))))
-            yield Activity(list(self._watches.values()), list(self._starting.values()), crashed, stamp)
+            room = self.room()
+            stamp = str(hash(repr((states, self._starting, alive, crashed, jobs, room and room.stamp))))
+            yield Activity(list(self._watches.values()), list(self._starting.values()), crashed, stamp, room)
 
     @contextmanager
     def station_alone(self, work: str) -> Iterator[None]:
@@ -95,6 +99,16 @@ class Lab:
         with self._watching:
             self._children[session.uid], self._starting[session.uid] = child, session.code
 
+    def room(self) -> RoomView | None:
+        return RoomView.read(self.store, launched=bool(self._host and not self._host.ended.is_set()))
+
+    def start_host(self) -> None:
+        """For the room that is open. Like a session, the host outlives the console."""
+        self._host = self.launcher.start(self.words("host"), self.new_log())
+
+    def host_trouble(self) -> str | None:
+        return self._host.error if self._host else None
+
     def trouble(self, session: Session) -> str | None:
         """What went wrong in the session's last run, even one that an earlier console started."""
         return (self._children.get(session.uid) or Child(self._log(session))).error
@@ -114,7 +128,7 @@ class Lab:
         left = {file.stem for file in status_file(self.store, "*").parent.glob("*.status")}
         failed = {uid for uid, child in self._children.items() if child.exit_code}
         found = sessions_by_uid(self.store, (left | failed) - running)
-        return [session.code for session in found if session.resumable]
+        return [session.code for session in found if session.resumable and "room" not in session.options]
 
     def _log(self, session: Session) -> Path:
         return Path(self.store.lock(session.uid).lock_file)  # an erasure removes the files of this name

@@ -19,6 +19,7 @@ from app.console.views import (
     jobs,
     live,
     payments,
+    room,
     sessions,
     station,
 )
@@ -26,7 +27,7 @@ from app.doctor import written_size
 from experiment_protocols.errors import PlaylabError
 
 MAX_REQUEST_BYTES = 100_000
-_STATUS_WORDS = {"no_show": "No-show", "enrolled": "Not started"}
+_STATUS_WORDS = {"no_show": "No-show", "enrolled": "Not started", "away": "Not connected"}
 
 
 def create_app(lab: Lab, auth: TokenAuth) -> Flask:
@@ -34,7 +35,7 @@ def create_app(lab: Lab, auth: TokenAuth) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.extensions["lab"] = lab
     auth.guard(app)
-    for views in (enrolment, sessions, live, balance, payments, data, exports, station, files, jobs):
+    for views in (enrolment, sessions, room, live, balance, payments, data, exports, station, files, jobs):
         app.register_blueprint(views.routes)
     for kind in (PlaylabError, OSError, HTTPException):
         app.register_error_handler(kind, _explain)

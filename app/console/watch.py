@@ -100,6 +100,17 @@ class Watch:
     def progress(self) -> list[tuple[AssignedBlock, Progress]]:
         return [(block, runner_for(block).progress(self.record.of(block))) for block in self.session.blocks]
 
+    @property
+    def share_done(self) -> tuple[int, int]:
+        """Of all blocks together."""
+        parts = [progress for _, progress in self.progress()]
+        return sum(part.done for part in parts), sum(part.total for part in parts) or 1
+
+    @property
+    def has_come(self) -> bool:
+        """In a room, a session may be running at an empty seat."""
+        return bool(self.record.named("consent") or self.record.has_data)
+
     def replay_parts(self) -> list[str]:
         parts = (runner_for(block).replay_parts(self.record.of(block)) for block in self.session.blocks)
         return list(dict.fromkeys(part for each in parts for part in each))

@@ -44,7 +44,7 @@ class BotStation(StationLoop):
         if trouble := self.problem or (not self.session and connection.refusal):
             raise PlaylabError(trouble)
         own = self.session.uid if self.session else None
-        released = bool(orders and (orders.released or (own and orders.uid != own)))
+        released = bool(orders and (orders.released or orders.closing or (own and orders.uid != own)))
         over = released or bool(self.session and not self.session.resumable)
         if over and connection.uploader.all_sent:
             return False

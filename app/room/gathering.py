@@ -77,7 +77,7 @@ class Copies:
 
 def status_json(status: SeatStatus) -> str:
     """No process is named, since the console would end that one on its own computer."""
-    return json.dumps(status.model_dump(exclude_unset=True) | {"process": [0, 0], "written_at": time.time()})
+    return json.dumps(status.model_dump() | {"process": [0, 0], "written_at": time.time()})
 
 
 def replace_text(file: Path, text: str | None) -> bool:

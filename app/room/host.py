@@ -325,7 +325,7 @@ class Host:
             orders.uid, orders.starts = uid, room.starts[uid]
             orders.request = "stop" if room.closing else self._now.standings[uid].request
             orders.begun, orders.substitutes = bool(self._referee), self._substitutes.get(uid, {})
-        orders.released = uid if uid and not orders.uid else None
+        orders.closing, orders.released = room.closing, uid if uid and not orders.uid else None
         if orders != peer.orders:
             peer.send(orders)
             peer.orders = orders

@@ -126,13 +126,14 @@ def ask_all(store: Store, request: str | None) -> None:
 
 def release(store: Store, uid: str, dismissal: Dismissal, reason: str) -> None:
     """Goes on without this person, even while their station runs. In a group, a program takes the seat."""
+    fewest = room_design(store).fewest_seats
     with editing_room(store) as edit:
         counted = edit.before.counted
         if uid not in counted:
             return
         edit.change_sessions([uid], slot=None, dismissal=dismissal, dismissal_reason=reason, request="stop")
-        if edit.room.size == len(counted):
-            edit.room.size -= 1
+        if edit.room.size and len(counted) % 2 and len(counted) > fewest:  # else the experimenter must decide
+            edit.room.size = len(counted) - 1
 
 
 def close_room(store: Store) -> None:

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from experiment_protocols.protocol.groups import Move
 from participants_db.room.transfer import Batch
@@ -37,10 +37,13 @@ class Hello(Message):
 
 
 class _Shape(Message):
-    model_config = ConfigDict(extra="allow")
-
     box: tuple[Pixels, Pixels, Pixels, Pixels]
-    size: Annotated[int, Field(le=2000)] = 0
+    size: Annotated[int, Field(le=2000)] = 0  # of a label's letters
+
+
+def _within_limits(shape: dict[str, Any]) -> dict[str, Any]:
+    _Shape.model_validate(shape)
+    return shape
 
 
 class _Call(Message):
@@ -60,7 +63,7 @@ class SeatStatus(Message):
     alarms: list[Text]
     size: tuple[Length, Length]
     picture_id: Name
-    shapes: Annotated[list[_Shape], Field(max_length=2000)]
+    shapes: Annotated[list[Annotated[dict[str, Any], AfterValidator(_within_limits)]], Field(max_length=2000)]
     mirror_state: Any
     gaze: Annotated[list[tuple[int, int]], Field(max_length=200)]
 
@@ -124,6 +127,7 @@ class Orders(Message):
     begun: bool = False  # play between people has
     substitutes: dict[str, list[int]] = {}  # by block: the rounds in which a program is the partner
     released: str | None = None  # the uid of its session, once the room goes on without that
+    closing: bool = False
     erased: dict[str, str] = {}
 
 

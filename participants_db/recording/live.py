@@ -6,16 +6,15 @@ from sqlalchemy import select
 
 from participants_db.records import Answer, Event, Record, Trial, read_games_in
 from participants_db.schema.recordings import answers, events, sessions, trials
-from participants_db.sessions import Session, session_or_none
+from participants_db.sessions import Session, sessions_by_uid
 from participants_db.store import Store
 
 
 def running_sessions(store: Store) -> list[Session]:
     """Unlike `list_sessions`, this does not load everyone."""
     with store.reading() as connection:
-        codes = connection.scalars(select(sessions.c.code).filter_by(status="running")).all()
-    found = (session_or_none(store, code) for code in codes)
-    return [session for session in found if session and session.progress == "running"]
+        uids = connection.scalars(select(sessions.c.uid).filter_by(status="running")).all()
+    return [session for session in sessions_by_uid(store, uids) if session.progress == "running"]
 
 
 class Follower:

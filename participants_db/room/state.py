@@ -63,7 +63,9 @@ def read_room(store: Store) -> Room | None:
 
 def room_design(store: Store) -> Design:
     """As it was when the room was opened."""
-    return Design(tuple(map(Protocol.model_validate_json, recall(store, _DESIGN))))
+    if not (conditions := recall(store, _DESIGN)):
+        raise PlaylabError("The room has been closed.")
+    return Design(tuple(map(Protocol.model_validate_json, conditions)))
 
 
 def snapshot_in(connection: Connection) -> Snapshot:

@@ -31,7 +31,7 @@ class Console:
         )
         self._opener.open(self.address).close()
 
-    def ask(self, path, **form):
+    def ask(self, path, /, **form):
         """A POST if there is a form."""
         body = urlencode(form).encode() if form else None
         request = urllib.request.Request(self.root + path, body, {"Accept": "application/json"})
@@ -88,7 +88,7 @@ def watching(db, code):
 
 @contextmanager
 def browser_page():
-    """A page that fails the test on a script error, or on a request to anywhere but this computer."""
+    """A page that fails the test on an error in a script or the server, or on a request to elsewhere."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("the console is tested in Chromium, which is not on the PATH")
     from playwright.sync_api import sync_playwright
@@ -101,6 +101,7 @@ def browser_page():
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        page.on("response", lambda answer: answer.status < 500 or faults.append(answer.url))
         yield page
         browser.close()
-    assert not faults
+    assert not faults, faults

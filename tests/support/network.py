@@ -79,6 +79,8 @@ def lab_network():
         pytest.skip("network namespaces need Linux with iproute2")
     network = Network()
     try:
+        with network.inside(0):  # a switch with no cable counts as unplugged
+            pass
         yield network
     finally:
         network.close()

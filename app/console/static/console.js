@@ -11,12 +11,13 @@ document.addEventListener("click", ({ target }) => {
   if (action.open) byId(action.open).showModal();
   if (action.choose) choose(byId(action.choose), action.endings);
   if ("close" in action) target.closest("dialog").close();
+  if (action.copy) navigator.clipboard.writeText(byId(action.copy).textContent).then(() => (target.textContent = "Copied"));
   if ("print" in action) print();
 });
 
 whenChosen("protocol", async (select) => {
   const protocol = select.value;
-  byId("preview").elements.protocol.value = protocol;
+  if (byId("preview")) byId("preview").elements.protocol.value = protocol;
   const summary = await ask(`${root}/protocols/summary?${new URLSearchParams({ protocol })}`);
   const lines = summary.error ? [element("li", "error", summary.error)] : summary.lines.map((line) => element("li", "", line));
   if (protocol === select.value) byId("protocol-summary").replaceChildren(...lines);

@@ -2,6 +2,7 @@
 
 import { drawMirror } from "./mirror.js";
 import { ask, root } from "./requests.js";
+import { showSeats } from "./room.js";
 
 const WATCHING_MS = 200;
 const IDLE_MS = 500;
@@ -12,7 +13,7 @@ let { stamp } = document.body.dataset;
 let shownProgress;
 
 export async function follow() {
-  const state = await ask(`${root}/live?${new URLSearchParams({ watch: code })}`);
+  const state = await ask(`${root}/live?${new URLSearchParams({ watch: code, tiles: byId("room") ? 1 : "" })}`);
   try {
     showAlarm(state);
     if (!state.error) await showState(state);
@@ -22,7 +23,7 @@ export async function follow() {
 }
 
 function showAlarm({ error, sessions = [], crashed = [] }) {
-  const worst = [...sessions, ...crashed].find((session) => session.alarm) ?? sessions.find((session) => session.call);
+  const worst = [...crashed, ...sessions].find((session) => session.alarm) ?? sessions.find((session) => session.call);
   const text = error ?? (worst ? `${worst.code}: ${worst.alarm ?? worst.call}` : "");
   change(byId("alarm"), { hidden: !text, textContent: text, className: error || worst?.alarm ? "" : "call" });
   if (worst) byId("alarm").href = worst.url;
@@ -31,12 +32,14 @@ function showAlarm({ error, sessions = [], crashed = [] }) {
 
 async function showState(state) {
   const [first] = state.sessions;
-  change(byId("running"), first ? { hidden: false, textContent: `${first.code} · ${first.place}` } : { hidden: true });
-  if (first) byId("running").href = first.url;
+  const summary = state.room ?? (first && { text: `${first.code} · ${first.place}`, url: first.url });
+  change(byId("running"), summary ? { hidden: false, textContent: summary.text } : { hidden: true });
+  if (summary) byId("running").href = summary.url;
   if (state.stamp !== stamp && !document.querySelector("[data-refresh] :is(dialog[open], [aria-busy])")) {
     await refresh("quietly");
   }
   for (const [id, progress] of Object.entries(state.jobs)) if (progress) showJob(byId(`job-${id}`), ...progress);
+  showSeats(state.sessions);
   if (!state.progress || !byId("progress")) return;
   if (state.progress !== shownProgress) byId("progress").innerHTML = shownProgress = state.progress;
   change(byId("place"), { textContent: state.sessions.find((session) => session.code === code).place });
@@ -54,6 +57,7 @@ export async function refresh(how = "") {
   const address = new URL(location);
   address.searchParams.set("refresh", how);
   const fresh = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+  if (Boolean(fresh.getElementById("room")) !== Boolean(byId("room"))) return location.reload(); // opened or closed
   for (const part of fresh.querySelectorAll(how ? "[data-refresh]" : "[data-refresh], #messages")) byId(part.id)?.replaceWith(part);
   stamp = fresh.body.dataset.stamp;
   shownProgress = null;

@@ -33,6 +33,11 @@ class BalanceTable:
     name: str
     noun: str  # what a row is
     tallies: list[Tally]
+    by_group: bool = False
+
+    def count(self, tally: Tally) -> int:
+        """Those who have finished, or their groups where conditions are assigned by group."""
+        return len({each.group.name if each.group else each.uid for each in tally.finished})
 
     @property
     def headings(self) -> list[str]:
@@ -40,12 +45,12 @@ class BalanceTable:
 
     @property
     def most(self) -> int:
-        return max(len(tally.finished) for tally in self.tallies)
+        return max(map(self.count, self.tallies))
 
     @property
     def missing(self) -> int:
         """How many more must finish, in the right rows, to make it level."""
-        return sum(self.most - len(tally.finished) for tally in self.tallies)
+        return sum(self.most - self.count(tally) for tally in self.tallies)
 
 
 @routes.get("/balance")
@@ -65,6 +70,7 @@ def _tables(sessions: list[Session]) -> list[BalanceTable]:
         sessions[0].protocol,
         {session.protocol.condition_number: session.protocol for session in sessions},
     )
+    by_group = any(session.group for session in sessions)
     conditions = [
         Tally(dict(zip(first.factors, levels, strict=True))) for levels in product(*first.factors.values())
     ]
@@ -79,6 +85,8 @@ def _tables(sessions: list[Session]) -> list[BalanceTable]:
         conditions[session.protocol.condition_number].add(session)
         cells[session.protocol.condition_number][session.cell_number].add(session)
     every_cell = [tally for row in cells for tally in row]
+    if by_group:
+        return [BalanceTable(first.name, "condition", conditions, by_group)]
     if not first.factors:
         return [BalanceTable(first.name, "order", every_cell)]
     finer = len(conditions) < len(every_cell) <= MOST_CELLS_LISTED

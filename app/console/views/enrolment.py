@@ -17,7 +17,7 @@ from experiment_protocols.protocol.loading import load_design
 from experiment_protocols.protocol.template import protocol_template
 from experiment_protocols.protocol.wording import LANGUAGES
 from experiment_protocols.studies import BUILT_IN
-from participants_db.enrolment.enrol import CodeTaken, Enrolment, enrol, next_code
+from participants_db.enrolment.enrol import CodeTaken, Enrolment, enrol, next_code, refuse_without_group
 from participants_db.payments import accounts
 from participants_db.preferences import confirmed_station, recall, remember
 from participants_db.sessions import Session, list_sessions
@@ -63,6 +63,7 @@ def enrol_person() -> Reply:
         }
         | protocol_option(form["protocol"]),
     )
+    refuse_without_group(enrolment.design)
     if form.get("then") != "start":
         lab.say(f"{_enrol(enrolment).code} is enrolled. Start the session when they arrive.")
         return go(".overview")
@@ -77,7 +78,7 @@ def add_protocol() -> Reply:
     path = typed_path("path")
     design = ready_design(path, strict=True)
     _refuse_shared_name(path, design.name)
-    _put_first(str(path))
+    put_first(str(path))
     the_lab().say(f"{path.name} passed its checks, and is chosen for the next session.", *describe(design))
     return go(".overview")
 
@@ -122,7 +123,7 @@ def _enrol(enrolment: Enrolment) -> Session:
     if (
         enrolment.kind == "participant"
     ):  # a pilot's protocol must not become the next participant's by oversight
-        _put_first(request.form["protocol"])
+        put_first(request.form["protocol"])
     return session
 
 
@@ -143,6 +144,6 @@ def loaded_name(choice: str) -> str | None:
     return None
 
 
-def _put_first(choice: str) -> None:
+def put_first(choice: str) -> None:
     recent = list(dict.fromkeys([choice, *protocol_choices()]))
     remember(the_lab().store, _RECENT, recent[:_MOST_REMEMBERED])

@@ -1,9 +1,12 @@
 """What every open page asks for several times a second."""
 
+from typing import Any
+
 from flask import Blueprint, Response, abort, g, render_template, request, send_file, url_for
 
 from app.console.lab import the_lab
-from app.console.mirror import mirror_png
+from app.console.mirror import LARGEST, TILE, mirror_png
+from app.console.room import RoomView
 from app.console.views.replies import Reply
 from app.console.watch import Watch
 from app.session.status import read_status
@@ -19,12 +22,12 @@ def stamp_page() -> None:
     """Taken before a page is read, so that no change can fall between the page and its first look."""
     if request.method == "GET" and request.blueprint not in (None, routes.name):
         with the_lab().activity() as now:
-            g.stamp, g.starting, g.crashed = now.stamp, now.starting, now.crashed
+            g.stamp, g.starting, g.crashed, g.room = now.stamp, now.starting, now.crashed, now.room
 
 
 @routes.get("")
 def poll() -> Reply:
-    """With `watch`, also that session's progress and mirror."""
+    """With `watch`, also that session's progress and mirror. With `tiles`, those of the room's seats."""
     lab = the_lab()
     with lab.activity() as now:
         reply: Reply = {
@@ -36,6 +39,8 @@ def poll() -> Reply:
             ],
             "jobs": {job.id: job.progress for job in lab.jobs.listed() if job.state == "running"},
         }
+        if now.room:
+            _add_room(reply, now.room, now.running)
         for watch in (watch for watch in now.running if watch.session.code == request.args.get("watch")):
             reply |= {"progress": render_template("progress.html", watch=watch), "mirror": _mirror(watch)}
     return reply
@@ -45,7 +50,11 @@ def poll() -> Reply:
 def screen(code: str) -> Response:
     session = find_session(the_lab().store, code)
     status = read_status(the_lab().store, session)
-    return send_file(mirror_png(session, status), "image/png") if status else abort(404)
+    return (
+        send_file(mirror_png(session, status, TILE if "tile" in request.args else LARGEST), "image/png")
+        if status
+        else abort(404)
+    )
 
 
 def _summary(watch: Watch) -> Reply:
@@ -59,8 +68,24 @@ def _summary(watch: Watch) -> Reply:
     }
 
 
-def _mirror(watch: Watch) -> Reply | None:
+def _add_room(reply: Reply, view: RoomView, running: list[Watch]) -> None:
+    url, seats = url_for("room.show"), {place.uid: place.seat for place in view.places}
+    reply["room"] = {"url": url, "text": f"Room · {len(running)} running"}
+    reply["crashed"] += [{"code": about, "url": url, "alarm": alarm} for about, alarm in view.alarms]
+    for summary, watch in zip(reply["sessions"], running, strict=True):
+        if request.args.get("tiles") and (seat := seats.get(watch.session.uid)):
+            done, total = watch.share_done
+            summary["tile"] = {
+                "done": done,
+                "total": total,
+                "points": f"{watch.record.points:,}",
+                "awaited": seat.awaited,
+                "mirror": _mirror(watch, tile=1),
+            }
+
+
+def _mirror(watch: Watch, **size: Any) -> Reply | None:
     if (status := watch.status) is None:
         return None
-    url = url_for(".screen", code=watch.session.code, picture=status.picture_id)
+    url = url_for(".screen", code=watch.session.code, picture=status.picture_id, **size)
     return {"url": url, "size": status.size, "gaze": [] if status.mirror_state else status.gaze}

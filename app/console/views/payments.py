@@ -39,6 +39,14 @@ def receipt(number: str) -> str:
     return page("receipt.html", entry=find_entry(the_lab().store, number))
 
 
+@routes.get("/receipts")
+def receipts() -> str:
+    return page(
+        "receipts.html",
+        entries=[find_entry(the_lab().store, each) for each in request.args.getlist("number")],
+    )
+
+
 @routes.post("/receipts/<number>/take-back")
 def cancel(number: str) -> Reply:
     take_back(the_lab().store, number)

@@ -9,6 +9,7 @@ from flask import Blueprint, abort, g, request
 from app.console.lab import the_lab
 from app.console.views.replies import Reply, go, page, refresh
 from app.console.watch import Watch
+from app.room import managing
 from app.session.experimenter import answer_request
 from app.start.equipment import check_equipment, with_current_station
 from app.start.protocols import with_current_protocol
@@ -22,6 +23,7 @@ from participants_db.notes import MAX_NOTE_LENGTH, add_note, notes_of, typed_tex
 from participants_db.payments import accounts, ledger
 from participants_db.preferences import confirmed_station
 from participants_db.recording.writer import ask_session
+from participants_db.room.state import read_room
 from participants_db.sessions import Dismissal, Session, find_session
 
 routes = Blueprint("sessions", __name__, url_prefix="/sessions/<code>")
@@ -42,6 +44,7 @@ def show(code: str) -> str:
         account=accounts(lab.store, [session])[0],
         entries=[entry for entry in ledger(lab.store) if entry.code == session.code],
         notes=notes_of(lab.store, session),
+        in_open_room=_in_open_room(session),
         longest_note=MAX_NOTE_LENGTH,
     )
 
@@ -49,6 +52,13 @@ def show(code: str) -> str:
 @routes.post("/start")
 def start(code: str) -> Reply:
     lab = the_lab()
+    if "room" in (session := _session(code)).options:
+        if not _in_open_room(session):
+            raise PlaylabError(
+                f"{session.code} belongs to a room that is closed, or that another computer hosts."
+            )
+        managing.start(lab.store, [session.uid])
+        return refresh()
     with lab.station_alone("Starting"):
         session = _session(code)
         if not session.resumable:
@@ -72,7 +82,7 @@ def ask(code: str, action: str) -> Reply:
     ask_session(lab.store, session, None if action == "carry_on" else action)
     watch = Watch(lab.store, session)
     watch.update(session)
-    if action == "stop" and watch.status and watch.frozen_s:
+    if action == "stop" and watch.status and watch.frozen_s and "room" not in session.options:
         _end_process(*watch.status.process)
         lab.acknowledge_crash(session)
     return refresh()
@@ -111,7 +121,11 @@ def dismiss_person(code: str) -> Reply:
 
 @routes.post("/reinstate")
 def reinstate_person(code: str) -> Reply:
-    reinstate(the_lab().store, _session(code))
+    if _in_open_room(session := _session(code)):
+        raise PlaylabError(
+            f"The room has gone on without {session.code}. Count them again once it is closed."
+        )
+    reinstate(the_lab().store, session)
     return refresh()
 
 
@@ -148,6 +162,10 @@ def _end_process(pid: int, created: float) -> None:
         if (process := psutil.Process(pid)).create_time() == created:
             process.kill()
             process.wait(5)
+
+
+def _in_open_room(session: Session) -> bool:
+    return bool((room := read_room(the_lab().store)) and session.uid in room.starts)
 
 
 def _running(code: str) -> Session:
