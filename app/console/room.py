@@ -7,6 +7,11 @@ from app.room.seats import Seat, Seats, host_is_running, read_seats
 from participants_db.room.state import Room, Snapshot, Standing, read_snapshot
 from participants_db.store import Store
 
+_ENDED_THERE = {
+    "interrupted": "The session was stopped at the station. Resume it, or go on without this person.",
+    "declined": "They did not consent. Go on without them.",
+}
+
 
 class Place(NamedTuple):
     seat: Seat
@@ -21,9 +26,12 @@ class Place(NamedTuple):
 
     @property
     def alarm(self) -> str | None:
-        if self.in_use and not self.seat.connected:
-            return "The station is not connected. Check its cable, or run `playlab join` there again."
-        return self.seat.problem if self.in_use else None
+        if not (self.in_use and self.standing):
+            return None
+        if not self.seat.connected:
+            return "The station is not connected. Check its cable, or run playlab join there again."
+        unasked = self.started and self.standing.request != "stop"
+        return self.seat.problem or (_ENDED_THERE.get(self.standing.status) if unasked else None)
 
 
 @dataclass(frozen=True)

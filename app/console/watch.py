@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from app.session.partner import WAITING
 from app.session.screen_names import screen_title
 from app.session.status import Status, read_status
 from app.session.task import Progress, runner_for
@@ -92,10 +93,14 @@ class Watch:
         if self.call:
             return "Waiting for you"
         screen, block = self.status.screen, self.block
+        if screen == WAITING:
+            return screen_title(screen)
         if block and screen in _IN_A_TRIAL:
             done, total, _ = runner_for(block).progress(self.record.of(block))
             return f"{block.title}, trial {min(total, done + (screen in ('trial', 'fixation')))} of {total}"
-        return f"{block.title}: {screen_title(screen).lower()}" if block else screen_title(screen)
+        if not block:
+            return screen_title(screen)
+        return f"{block.title}: {screen_title(screen).lower().removeprefix(f'{block.task} ')}"
 
     def progress(self) -> list[tuple[AssignedBlock, Progress]]:
         return [(block, runner_for(block).progress(self.record.of(block))) for block in self.session.blocks]

@@ -1,5 +1,6 @@
 """A scripted seat for pilots. It goes through the session's real screens, fast and without a window."""
 
+import random
 import threading
 import time
 from collections.abc import Iterator
@@ -23,7 +24,6 @@ from app.session.state import Screen, SessionState, Stopped
 from app.session.status import StatusWriter, status_file
 from app.session.task import TaskRunner
 from experiment_protocols.errors import PlaylabError
-from experiment_protocols.seeds import derive
 from participants_db.recording.recorder import Recorder
 from participants_db.recording.writer import Write, Writer
 from participants_db.records import last_time_ms
@@ -95,9 +95,7 @@ class _BotWindow(ScriptedWindow):
         self.shown.clear()
 
     def _trial_answer(self, screen: Screen, trials_done: int) -> Iterator[Input]:
-        assert self.state.block
-        targets = list(screen.targets.values())
-        yield self._press(targets[derive(self.state.block.seed, "bot", trials_done) % len(targets)])
+        yield self._press(random.choice(list(screen.targets.values())))
 
 
 class _BotPages(Pages):

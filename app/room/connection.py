@@ -19,6 +19,7 @@ from websockets.frames import CloseCode
 
 from app.clock import Clock
 from app.room import messages
+from app.room.coroutines import until_one_ends
 from app.room.link import Link, client_context, fingerprint_of
 from app.room.messages import ClockReading, Hello, MoveMade, Orders, Report
 from app.room.uploading import Uploader
@@ -125,18 +126,12 @@ class Connection:
     # On its own thread
 
     def _run(self) -> None:
-        async def until_closed() -> None:
-            work = asyncio.create_task(self._keep_connected())
-            await self._closing.wait()
-            work.cancel()
-            await asyncio.wait([work])
-            await self._loop.shutdown_default_executor()
-
-        self._loop.run_until_complete(until_closed())
+        self._loop.run_until_complete(until_one_ends(self._keep_connected(), self._closing.wait()))
+        self._loop.run_until_complete(self._loop.shutdown_default_executor())
 
     async def _keep_connected(self) -> None:
         link = self._link
-        while True:
+        while not self._closing.is_set():
             try:
                 async with connect(
                     f"wss://{link.place}/",
@@ -180,17 +175,18 @@ class Connection:
         self._readings.clear()
         if self._move and not self.reply():
             self._send(self._move)
-        work = self._receive(socket), self._write(socket), self._report(), self._probe()
-        tasks = [asyncio.create_task(each) for each in (*work, self.uploader.run(self._send))]
         try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            next(task for task in tasks if task in done).result()
+            await until_one_ends(
+                self._receive(socket),
+                self._write(socket),
+                self._report(),
+                self._probe(),
+                self.uploader.run(self._send),
+            )
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             if self._closing.is_set():
-                await socket.send(Report(all_sent=self.uploader.all_sent).model_dump_json())
+                with suppress(ConnectionClosed):
+                    await socket.send(Report(all_sent=self.uploader.all_sent).model_dump_json())
 
     def _send(self, message: BaseModel) -> None:
         if self.connected:

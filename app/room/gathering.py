@@ -60,7 +60,7 @@ class Copies:
         for uid in list(self._locks):
             self._release(uid)
         for session in sessions_by_uid(self._store, list(self._sessions)):
-            status_file(self._store, session.uid).unlink(missing_ok=True)
+            replace_text(status_file(self._store, session.uid), None)
             if session.progress == "finished":
                 join_gaze(self._store, session)
 

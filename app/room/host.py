@@ -16,6 +16,7 @@ from websockets.frames import CloseCode
 
 from app.room import managing, messages
 from app.room.admission import HELLO_WITHIN_S, Admission, Peer, Refusal
+from app.room.coroutines import until_one_ends
 from app.room.gathering import Copies, replace_text, status_json
 from app.room.link import Identity, Link
 from app.room.listening import LimitedConnection, Listener
@@ -85,14 +86,7 @@ class Host:
         )
         try:
             async with server:
-                tasks = [
-                    asyncio.create_task(work())
-                    for work in (self._follow, self._save_rounds, self._write_files)
-                ]
-                done, rest = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                for task in rest:
-                    task.cancel()
-                done.pop().result()
+                await until_one_ends(self._follow(), self._save_rounds(), self._write_files())
         finally:
             self._worker.shutdown()
             self._copies.close()

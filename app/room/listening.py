@@ -43,7 +43,7 @@ class Listener(socket.socket):
     """Drops a connection that is one too many before any work is spent on its TLS handshake."""
 
     def __init__(self, family: int) -> None:
-        super().__init__(family)
+        super().__init__(family, proto=socket.IPPROTO_TCP)  # or asyncio would leave Nagle's delay on
         self._buckets: dict[str, TokenBucket] = defaultdict(lambda: TokenBucket(CONNECTIONS_A_SECOND))
         self._accepted: weakref.WeakKeyDictionary[socket.socket, str] = weakref.WeakKeyDictionary()
 

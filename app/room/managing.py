@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
+from app.room.gathering import replace_text
 from app.room.link import new_identity, stored_identity
 from app.room.listening import listen, split_address
 from app.room.seats import Seat, host_is_running, seats_file
@@ -56,7 +57,7 @@ def open_room(
             matching_seed=secrets.randbits(128),
         )
         write_room(connection, room, design)
-    seats_file(store).unlink(missing_ok=True)
+    replace_text(seats_file(store), None)
 
 
 def renew_link(store: Store) -> None:
@@ -85,7 +86,10 @@ def enrol_seats(store: Store, seats: list[tuple[Seat, str | None]]) -> list[Sess
                 "The group has begun to play, so nobody can join it. Open a new room for them."
             )
         # Sides are dealt in turn, so a fixed order would let neighbours tell which of them can meet.
-        for seat, code in secrets.SystemRandom().sample(seats, len(seats)) if room.group else seats:
+        order = secrets.SystemRandom().sample(seats, len(seats)) if room.group else seats
+        for seat, code in sorted(
+            order, key=lambda each: each[1] is None
+        ):  # or a typed code might be given away
             if not is_free(edit, seat.station):
                 raise PlaylabError(f"Seat {seat.number} is taken. Mark that person as not taking part first.")
             options = room.options | {"room": {"station": seat.station, "seat": seat.number, "bot": seat.bot}}
@@ -147,4 +151,4 @@ def close_room(store: Store) -> None:
 def forget_room(store: Store) -> None:
     with store.writing() as connection:
         write_room(connection, None)
-    seats_file(store).unlink(missing_ok=True)
+    replace_text(seats_file(store), None)

@@ -44,7 +44,7 @@ class Uploader:
     async def run(self, send: Callable[[Upload], None]) -> None:
         """For as long as one connection lasts."""
         self.answers, self._sent_whole = asyncio.Queue(), {}
-        copies: dict[str, _Copy] = {}
+        copies: dict[str, HostsCopy] = {}
         while True:
             self.wake.clear()
             runs, behind = self.runs, False
@@ -52,7 +52,7 @@ class Uploader:
                 uid for uid in self._unsent if uid == self._running or self._sent_whole.get(uid) != runs
             ]:
                 found = [] if uid in copies else await asyncio.to_thread(sessions_by_uid, self._store, [uid])
-                copies |= {session.uid: _Copy(self._store, session) for session in found}
+                copies |= {session.uid: HostsCopy(self._store, session) for session in found}
                 if uid not in copies or await self._bring_up_to_date(copies[uid], send):
                     self._sent_whole[uid] = runs
                 else:
@@ -63,7 +63,7 @@ class Uploader:
                 ):
                     await self.wake.wait()
 
-    async def _bring_up_to_date(self, copy: "_Copy", send: Callable[[Upload], None]) -> bool:
+    async def _bring_up_to_date(self, copy: "HostsCopy", send: Callable[[Upload], None]) -> bool:
         """Sends one batch, and returns whether the host then has everything."""
         uid = copy.session.uid
         upload, whole = await asyncio.to_thread(copy.next_upload, uid == self._running)
@@ -83,7 +83,7 @@ class Uploader:
             remember(self._store, self._preference, uids)
 
 
-class _Copy:
+class HostsCopy:
     """What the host is known to hold of one session."""
 
     def __init__(self, store: Store, session: Session) -> None:

@@ -34,6 +34,7 @@ ROUND_OPTIONS = [
 ]
 TIMEOUTS = [{"deadline_s": 1.5, "on_timeout": outcome} for outcome in ("no-points", "random", "repeat")]
 SUPERGAMES = [{"supergames": 2, "continuation": 0.6}, {"supergames": 2, "supergame_rounds": 3}]
+MATCHINGS = ["fixed", "random", "perfect-stranger"]
 LEVELS = [
     {"texts": {"computer": "The other person"}},
     {"payment": {"per_point": 0}},
@@ -54,9 +55,11 @@ def random_dilemma(rng):
     return settings | {"opponent": {"strategy": rng.choice(["grim", "random", "tit-for-tat", "two-back"])}}
 
 
-def random_design(seed):
+def random_design(seed, among_people=False):
     rng = random.Random(seed)
     blocks = {name: {"task": "dilemma"} | random_dilemma(rng) for name in ("one", "two")[: rng.randint(1, 2)]}
+    if among_people:
+        blocks["one"]["opponent"] = {"strategy": "human", "matching": MATCHINGS[seed % len(MATCHINGS)]}
     for name in ("before", "after")[: rng.randint(0, 2)]:
         blocks[name] = {"task": "questionnaire", "items": rng.sample(ITEMS, 4), "shuffle": rng.random() < 0.5}
     tasks = [*blocks, *["svo"] * (rng.random() < 0.3)]

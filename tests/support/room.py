@@ -1,5 +1,6 @@
 """A host and its scripted stations as real processes, and what must hold for their stores afterwards."""
 
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager, nullcontext, suppress
@@ -17,18 +18,24 @@ from tests.support.network import HOST
 class Program:
     """A `playlab` command that can be killed and run again."""
 
-    def __init__(self, db, words, place=nullcontext, module="app"):
-        self.db, self._place, self._log = db, place, db.with_suffix(".log")
+    def __init__(self, db, words, place=nullcontext, module="app", env=None):
+        self.db, self._place, self._log, self._env = db, place, db.with_suffix(".log"), env
         self._command = [sys.executable, "-m", module, *map(str, words), "--db", str(db)]
         self.start()
 
     def start(self):
         with self._place(), self._log.open("w") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(
+                self._command, stdout=log, stderr=subprocess.STDOUT, env=self._env
+            )
 
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        self.ended(130)
 
     def restart(self):
         self.kill()
@@ -109,7 +116,7 @@ def check_stores(host_db, station_dbs):
                 assert verify_store(station)
                 for own in list_sessions(station):
                     [copy] = sessions_by_uid(host, [own.uid])
-                    assert _contents(station, own) == _contents(host, copy), own.code
+                    assert contents(station, own) == contents(host, copy), own.code
         rounds = Study(host, "pilot")["dilemma_trials"]
     paired = both_sides(rounds)
     assert (paired["partner_"] == paired["participant"]).all()
@@ -125,7 +132,7 @@ def both_sides(rounds):
     return rounds.merge(rounds, left_on=left, right_on=right, suffixes=("", "_"))
 
 
-def _contents(store, session):
+def contents(store, session):
     record, gaze = read_record(store, session), read_gaze(store, session)
     parts = {name: value for name, value in vars(record).items() if name not in ("session", "exchanges")}
     return parts, session.progress, session.geometry, gaze and gaze.samples.tobytes()

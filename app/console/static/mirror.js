@@ -19,7 +19,9 @@ function loadNext() {
   mirrors.delete(mirror.canvas.id);
   mirrors.set(mirror.canvas.id, mirror);
   loading = true;
-  const image = Object.assign(new Image(), { src: (mirror.asked = mirror.wanted.url) });
+  mirror.asked = mirror.wanted.url;
+  // The server paints whatever is on the screen by then, so the browser must not reuse an earlier answer.
+  const image = Object.assign(new Image(), { src: `${mirror.asked}&at=${Date.now()}` });
   image.onerror = () => ([loading, mirror.asked] = [false, null]);
   image.onload = () => {
     [loading, mirror.image] = [false, image];

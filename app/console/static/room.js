@@ -9,7 +9,8 @@ export function showSeats(sessions) {
     const { done, total, points, awaited, mirror } = session.tile;
     const part = (selector) => tile.querySelector(selector);
     Object.assign(part("progress"), { max: total, value: done });
-    part(".where").textContent = session.place + (awaited ? " · partner waits" : "");
+    part(".where").textContent = session.place;
+    part(".awaited").hidden = !awaited;
     part(".points").textContent = `${points} points`;
     Object.assign(part(".trouble"), { hidden: !session.alarm, textContent: session.alarm ?? "" });
     tile.classList.toggle("alarmed", Boolean(session.alarm));

@@ -9,6 +9,7 @@ from app.console.mirror import LARGEST, TILE, mirror_png
 from app.console.room import RoomView
 from app.console.views.replies import Reply
 from app.console.watch import Watch
+from app.session.partner import WAITING
 from app.session.status import read_status
 from participants_db.sessions import find_session
 
@@ -79,7 +80,7 @@ def _add_room(reply: Reply, view: RoomView, running: list[Watch]) -> None:
                 "done": done,
                 "total": total,
                 "points": f"{watch.record.points:,}",
-                "awaited": seat.awaited,
+                "awaited": seat.awaited and not (watch.status and watch.status.screen == WAITING),
                 "mirror": _mirror(watch, tile=1),
             }
 

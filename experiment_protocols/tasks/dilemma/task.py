@@ -95,18 +95,19 @@ class Dilemma(Task):
         rounds = f"{len(settings.games)} games, {training}"
         if settings.supergames:
             length = settings.supergame_rounds or f"{1 / (1 - settings.continuation):.1f} (on average)"
-            rounds = (
-                f"{settings.supergames} supergames of {length} rounds, after "
-                f"{settings.training_games} of practice"
-            )
+            practice = f", after {settings.training_games} of practice" * bool(settings.training_games)
+            rounds = f"{settings.supergames} supergames of {length} rounds{practice}"
         if settings.is_dilemma:
             columns = zip("TRPS", zip(*settings.games, strict=True), strict=True)
-            games = "mean payoffs " + ", ".join(f"{letter} {fmean(column):.1f}" for letter, column in columns)
+            means, digits = ("mean ", 1) if len(settings.games) > 1 else ("", 0)
+            games = f"{means}payoffs " + ", ".join(
+                f"{name} {fmean(each):.{digits}f}" for name, each in columns
+            )
         else:
             classes = Counter(game.game_class for game in settings.all_games)
             games = "classes " + ", ".join(f"{name} ({count})" for name, count in classes.items())
         opponent = settings.opponent
-        against = f"people, with {opponent.matching} matching" if opponent.is_human else opponent.strategy
+        against = f"people ({opponent.matching} matching)" if opponent.is_human else opponent.strategy
         return f"{rounds}, against {against}; {games}"
 
     def points_range(self, block: AssignedBlock) -> tuple[int, int]:
