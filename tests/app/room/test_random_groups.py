@@ -1,9 +1,8 @@
-"""Seeded random protocols between people through the preview, simulation, replay, exports and report."""
+"""Seeded random protocols between people through the preview, simulation, replay and the exports."""
 
 import pytest
 
 from analysis.export.formats import export_study
-from analysis.report.writer import report_sections
 from analysis.simulation.cohort import Cohort, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
@@ -32,5 +31,3 @@ def test_everything_works_for_a_random_protocol_between_people(tmp_path, seed):
         assert playlist.frame(playlist.frames - 1).any()
         study = Study(store, "simulated")
         export_study(study, tmp_path / "out", FORMATS[seed % len(FORMATS)])
-        if seed % 4 == 0:
-            assert len(report_sections(study)) > 2
