@@ -78,7 +78,7 @@ class PsychoPyWindow(Window):
             autoLog=False,
         )
         handle = self._handle = self._window.winHandle
-        self._is_open = self.focused = True
+        self.is_open = self.focused = True
         if sys.platform == "linux":
             self._compose_dead_keys()
             if not self.windowed:
@@ -96,8 +96,8 @@ class PsychoPyWindow(Window):
         self.show([])
 
     def close(self) -> None:
-        if self._is_open:
-            self._is_open = False
+        if self.is_open:
+            self.is_open = False
             self._inputs.clear()
             self.pointer = self._prepared = None
             self._window.close()
