@@ -64,7 +64,8 @@ def _against_partners(record: Record, group: Mapping[str, Record]) -> Iterator[s
         if ours.partner and ours.partner in group and group[ours.partner].exchanges:
             theirs = held.get((ours.partner, ours.block, ours.round))
             mirrored = record.session.uid, ours.other_move, ours.move
-            if not theirs or (theirs.partner, theirs.move, theirs.other_move) != mirrored:
+            too_new = not theirs and record.session.progress == "running"  # settled between the two reads
+            if not (too_new or (theirs and (theirs.partner, theirs.move, theirs.other_move) == mirrored)):
                 code = group[ours.partner].session.code
                 yield f"round {ours.round + 1} of {ours.block} is stored differently for the partner, {code}"
     for place, block in enumerate(record.session.blocks):

@@ -34,6 +34,7 @@ from participants_db.store import Store
 RETRY_S, RETRY_AFTER_REFUSAL_S = 0.3, 3
 REPORT_EVERY_S, REPORT_AT_LEAST_EVERY_S = 0.25, 2
 PROBE_EVERY_S = 1
+_MOST_PICTURE_BYTES = 400_000
 DRIFT = 100e-6  # the most by which two computers' clocks are taken to differ in rate
 
 
@@ -263,7 +264,7 @@ class Connection:
 
 def _report_of(facts: dict, status: dict | None) -> Report:
     """A screen that is beyond the limits goes without its mirror."""
-    try:
-        return Report(**facts, status=status)
-    except ValueError:
-        return Report(**facts)
+    with suppress(ValueError):
+        if not status or sum(len(shape.get("png", "")) for shape in status["shapes"]) < _MOST_PICTURE_BYTES:
+            return Report(**facts, status=status)
+    return Report(**facts, status=status and status | {"shapes": []})

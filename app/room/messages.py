@@ -15,7 +15,7 @@ MAX_MESSAGE_BYTES = 2**21
 KEEPALIVE: dict[str, Any] = {"ping_interval": 1, "ping_timeout": 4, "close_timeout": 1, "compression": None}
 
 Name = Annotated[str, Field(max_length=64)]
-Text = Annotated[str, Field(max_length=2000)]
+Text = Annotated[str, AfterValidator(lambda text: text[:2000])]
 Pixels = Annotated[int, Field(ge=-10_000, le=10_000)]
 Length = Annotated[int, Field(ge=1, le=10_000)]
 

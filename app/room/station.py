@@ -121,7 +121,7 @@ class StationLoop(ABC):
                 print(f"Session {session.code} is being recorded in {self.store}", flush=True)
                 self.take_part(session)
         except PlaylabError as error:
-            self.problem = str(error)[:2000]
+            self.problem = str(error)
             print(f"playlab: {error}", file=sys.stderr, flush=True)
         self.connection.running(None, self.problem)
         self.session = self._find(uid)

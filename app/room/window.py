@@ -33,6 +33,8 @@ class WindowStation(StationLoop):
         self._shown: tuple[str, str] | None = None
 
     def idle(self) -> bool:
+        if not self._window.is_open:  # a session was stopped in a game's own window
+            self._window.open()
         if (words := self._words()) != self._shown:
             (width, height), unit = self._window.size, unit_of(self._window.size)
             foot = Box(4 * unit, height - 6 * unit, width - 8 * unit, 4 * unit)

@@ -42,11 +42,14 @@ def orientations(settings: DilemmaSettings, levels: Mapping[str, Any]) -> dict[i
 
 
 def plan_of(block: AssignedBlock) -> list[PlannedRound]:
-    """The rounds as this participant meets them, always as the row player."""
-    if not block.settings.opponent.is_human:
-        return plan_rounds(block.settings, block.seed)
-    plan = plan_rounds(block.settings, block.seed, block.group_seed)
-    if block.group and block.group.side:
+    """The rounds as this participant meets them, always as the row player.
+
+    A group shares the lengths of supergames even against a program, so that partners' trials keep one number.
+    """
+    among_people = block.settings.opponent.is_human
+    shared = block.group_seed if among_people or block.settings.supergames else None
+    plan = plan_rounds(block.settings, block.seed, shared)
+    if among_people and block.group and block.group.side:
         return [planned._replace(game=planned.game.for_other()) for planned in plan]
     return plan
 

@@ -12,6 +12,7 @@ from app.replay.playlist import playlist_of
 from app.screens.scene import Label
 from participants_db.store import open_store
 from tests.support.random_protocols import SEEDS, random_design
+from tests.support.room import both_sides
 
 
 @pytest.mark.parametrize("seed", SEEDS[: max(3, len(SEEDS) - 5)])
@@ -30,4 +31,8 @@ def test_everything_works_for_a_random_protocol_between_people(tmp_path, seed):
         playlist = playlist_of(store, people[-1], "one")
         assert playlist.frame(playlist.frames - 1).any()
         study = Study(store, "simulated")
+        paired = both_sides(rounds := study["dilemma_trials"])
+        assert (
+            paired["opponent_points"].equals(paired["points_"]) and len(paired) == rounds["partner"].count()
+        )
         export_study(study, tmp_path / "out", FORMATS[seed % len(FORMATS)])

@@ -1,15 +1,16 @@
 """What a host refuses, while two stations play on. All of it stays within the test's own namespaces."""
 
+import asyncio
 import json
 import socket
 import ssl
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from websockets import ConnectionClosed
-from websockets.sync.client import connect
+from websockets.asyncio.client import connect
 
 from app.cli.main import main
 from app.room import listening, managing
@@ -59,10 +60,34 @@ def link(room):
     assert connections() == before and all(before)
 
 
+class Client:
+    """The library's own blocking client reads and writes TLS on two threads, which can crash Python."""
+
+    def __init__(self, link):
+        async def opened():
+            return await connect(f"wss://{link.place}/", ssl=client_context(), proxy=None, close_timeout=1)
+
+        self._runner = asyncio.Runner()
+        self._socket = self._runner.run(opened())
+
+    def send(self, text):
+        self._runner.run(self._socket.send(text))
+
+    def pong(self):
+        self._runner.run(self._socket.pong())
+
+    def recv(self, seconds):
+        return self._runner.run(asyncio.wait_for(self._socket.recv(), seconds))
+
+    def close(self):
+        with self._runner:
+            self._runner.run(self._socket.close())
+
+
 @contextmanager
 def station(link, token, **changes):
     """A connection that has said hello, with its first answer."""
-    with connect(f"wss://{link.place}/", ssl=client_context(), proxy=None, close_timeout=1) as own:
+    with closing(Client(link)) as own:
         own.send(json.dumps({"secret": link.secret, "version": VERSION, "token": token} | changes))
         yield own, json.loads(own.recv(10))
 
@@ -105,7 +130,7 @@ def test_nothing_is_said_in_the_clear_or_before_the_secret(link):
     with socket.create_connection((link.address, link.port), 10) as plain, pytest.raises(OSError):
         old.wrap_socket(plain)
     for first, answer in (('{"type": "probe", "sent_s": 1}', "playlab join"), ("x" * 20_000, "too large")):
-        with connect(f"wss://{link.place}/", ssl=client_context(), proxy=None, close_timeout=1) as own:
+        with closing(Client(link)) as own:
             own.send(first)
             assert answer in last_words(own)
 
