@@ -103,10 +103,11 @@ class TaskAnalysis:
         """Whether one section can cover a block's two conditions."""
         return True
 
-    def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section":
+    def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section | None":
+        """By default a description of the outcomes. None for a block without results, such as practice."""
         from analysis.report.outcomes import outcomes_section
 
-        return outcomes_section(study, cohort)
+        return outcomes_section(study, tables, cohort)
 
     def warnings(self, tables: "Tables") -> Iterable[str]:
         """For the top of the report."""

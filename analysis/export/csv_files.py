@@ -29,7 +29,7 @@ def write_csv_batches(batches: Iterable[Batch], folder: Path) -> None:
             pyarrow.csv.write_csv(
                 without_formulas(rows), file, pyarrow.csv.WriteOptions(include_header=False)
             )
-    for name in ("load.R", "load.py"):
+    for name in ("load.R", "results.R", "load.py"):
         shutil.copyfile(LOADERS / name, folder / name)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from analysis.statistics import NotComputable
+from analysis.statistics.apa import ALPHA
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
@@ -43,7 +44,23 @@ class Figure:
     note: str
 
 
-Block = Heading | Paragraph | Notice | ResultTable | Figure
+@dataclass(frozen=True)
+class Finding:
+    """A line of the main results, with which the report opens."""
+
+    topic: str
+    verdict: str  # a word or two; empty for a plain description
+    evidence: str
+    minor: bool  # left out first where the main results would not fit one screen
+
+
+@dataclass(frozen=True)
+class Findings:
+    by_section: dict[int, list[Finding]]  # by the section's place on the page, from 0
+
+
+Block = Heading | Paragraph | Notice | ResultTable | Figure | Findings
+NOT_SIGNIFICANT = "Not significant"
 
 
 @dataclass
@@ -52,6 +69,22 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
     simulated: bool = False
     """Marks every figure and table as simulated data, so that the mark goes wherever they are copied."""
+    unit: str = "participant"
+    """What its tests and error bars take to be independent: participant, or group."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def finding(
+        self, topic: str, evidence: str, p: float | None = None, verdict: str = "", minor: bool = False
+    ) -> None:
+        """`verdict` says which way a result went, and shows only if it is significant."""
+        shown = "" if p is None else verdict if p < ALPHA else NOT_SIGNIFICANT
+        self.findings.append(Finding(topic, shown, evidence, minor))
+
+    def error_bars(self, within: bool = True, marks: str = "Bars") -> str:
+        """A sentence for a figure's note."""
+        if within:
+            return f"{marks} show one standard error within {self.unit}s (Cousineau–Morey)."
+        return f"{marks} show one standard error across {self.unit}s."
 
     def heading(self, text: str) -> None:
         self.blocks.append(Heading(text))
@@ -93,4 +126,5 @@ class Section:
         try:
             yield
         except NotComputable as reason:
-            self.notice(f"{what} could not be computed, because {reason}.")
+            why = str(reason).replace("subject", self.unit)
+            self.notice(f"{what} could not be computed, because {why}.")

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from analysis.statistics import UNANALYSED_STATUSES
 from analysis.tables.participants import STATUSES
 from analysis.task import analysis_of
 from experiment_protocols.protocol.blocks import AssignedBlock
@@ -23,10 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PEOPLE = {"participant": "participant", "pilot": "pilot participant", "simulated": "simulated participant"}
-LEFT_OUT = ("excluded", "no_show", "declined", "enrolled")
 STATUS_NAMES = STATUSES | {"running": "Still running"}
 
 Tables = Mapping[str, "pd.DataFrame"]
+Frame = TypeVar("Frame", "pd.DataFrame", "pd.Series")
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,48 @@ class Cohort:
     def title(self, subject: str) -> str:
         return f"{subject}: {self.label}" if self.label else subject
 
-    def rows(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """By code. Empty unless everyone took part in a group, which is then the independent unit."""
+        found = {session.code: session.group.name for session in self.sessions if session.group}
+        return found if len(found) == len(self.sessions) else {}
+
+    @property
+    def unit(self) -> str:
+        return "group" if self.groups else "participant"
+
+    def rows(self, table: "pd.DataFrame", with_excluded: bool = False) -> "pd.DataFrame":
+        """Its rows of a table, by default without the trials that a rule excludes."""
         own = table["participant"].isin(self.codes)
-        return table[own & (table["block"] == self.block_name) if "block" in table else own]
+        if "block" in table:
+            own &= table["block"] == self.block_name
+        if "trial" in table and "block" in table and "excluded" in table and not with_excluded:
+            own &= table["excluded"] == 0
+        return table[own]
+
+    def by_unit(
+        self, rows: "pd.DataFrame", level: str | list[str], value: str, summary: str = "mean"
+    ) -> "pd.DataFrame":
+        """A row for each participant, or for each group's mean of its members, and a column a level."""
+        levels = [level] if isinstance(level, str) else level
+        people = rows.groupby(["participant", *levels])[value].agg(summary).unstack(levels).astype(float)
+        return self.units(people.sort_index(axis=1))
+
+    def units(self, people: Frame) -> Frame:
+        """From values by participant to values by independent unit."""
+        return people.groupby(people.index.map(self.groups)).mean() if self.groups else people
+
+    def by_condition(self) -> list["Cohort"]:
+        """Its parts, in the protocol's order."""
+        parts: dict[str, list[Session]] = {}
+        for session in sorted(
+            self.sessions, key=lambda session: session.protocol.condition_number if self.factors else 0
+        ):
+            parts.setdefault(session.protocol.condition_name * bool(self.factors), []).append(session)
+        return [
+            replace(self, sessions=sessions, label=", ".join(filter(None, (self.label, name))))
+            for name, sessions in parts.items()
+        ]
 
     def pooled_differences(self) -> list[str]:
         """What differs among its sessions of one condition without changing the task's rules."""
@@ -102,8 +142,12 @@ class Cohort:
 
 
 def analysed(sessions: Iterable[Session]) -> list[Session]:
-    """People, real or simulated, who began and were not excluded. Models are not people."""
-    return [session for session in sessions if session.kind in PEOPLE and session.status not in LEFT_OUT]
+    """People, real or simulated, who began. Pass `Study.included` to apply the exclusion rules too."""
+    return [
+        session
+        for session in sessions
+        if session.kind in PEOPLE and session.status not in UNANALYSED_STATUSES
+    ]
 
 
 def cohorts(sessions: Iterable[Session], task: str, pool: bool = False, whole: bool = False) -> list[Cohort]:

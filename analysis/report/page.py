@@ -1,7 +1,5 @@
 """Sections as one HTML page that needs no other file, and their figures as SVG and PNG."""
 
-import base64
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,30 +10,16 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from analysis.compute.progress import progress
-from analysis.report.blocks import Figure, Section
-from analysis.report.style import GREY, PNG_DPI
+from analysis.report.blocks import NOT_SIGNIFICANT, Section
+from analysis.report.pictures import Picture, draw_pictures
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.files.atomic import refuse_if_open, write_together
 
 _FIGURE_FILE = re.compile(r"figure-\d{2,}-[\w-]+\.(svg|png)")
-_SYMBOLS = r"(?:F|t|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
+_SYMBOLS = r"(?:F|t|z|p|M|SD|SE|N|n|d|W|V|Q|H|r|b|Mdn|HR)"
 _IN_SENTENCE = re.compile(rf"(?<![\w&#;-]){_SYMBOLS}(?=\(\d| (?:=|&lt;|&gt;) )")
 _ONE_LINE = re.compile(r"(?<![\w&#;])\w{1,3}(\([\d.,N= ]+\))? (=|&lt;|&gt;) [−.\d]+|\d\d% CI \[[−.,\d ]+\]")
-_PIXELS_PER_INCH = 118
-
-
-@dataclass(frozen=True)
-class Picture:
-    file_name: str
-    """Without its suffix."""
-    svg: bytes
-    png: bytes
-    width_px: int
-
-    @property
-    def address(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+_CODE = re.compile(r"`([^`]+)`")
 
 
 @dataclass(frozen=True)
@@ -57,7 +41,7 @@ def check_destination(page: Path, overwrite: bool) -> None:
 
 def write_page(page: Path, title: str, sections: Sequence[Section], overwrite: bool = False) -> Written:
     check_destination(page, overwrite)
-    pictures, folder = _draw_pictures(sections), _figures_folder(page)
+    pictures, folder = draw_pictures(sections), _figures_folder(page)
     text = _render(title, sections, pictures)
     files = {
         folder / f"{picture.file_name}.{suffix}": content
@@ -77,34 +61,10 @@ def _figure_files(page: Path) -> list[Path]:
     return [file for file in _figures_folder(page).glob("*") if _FIGURE_FILE.fullmatch(file.name)]
 
 
-def _draw_pictures(sections: Sequence[Section]) -> list[Picture]:
-    figures = [
-        (block, section.simulated)
-        for section in sections
-        for block in section.blocks
-        if isinstance(block, Figure)
-    ]
-    return [_picture(number, *figure) for number, figure in enumerate(progress(figures, "Drawing"), 1)]
-
-
-def _picture(number: int, figure: Figure, simulated: bool) -> Picture:
-    drawing = figure.drawing
-    if simulated:
-        drawing.suptitle("Simulated data", x=0.99, ha="right", fontsize=7, style="italic", color=GREY)
-    if engine := drawing.get_layout_engine():
-        # Otherwise each format lays the figure out again, and draws it twice.
-        engine.execute(drawing)
-        drawing.set_layout_engine(None)
-    svg, png = io.BytesIO(), io.BytesIO()
-    drawing.savefig(svg, format="svg", dpi=PNG_DPI // 2, metadata={"Date": None, "Creator": "Playlab"})
-    drawing.savefig(png, format="png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
-    name = f"figure-{number:02d}-{re.sub(r'[^A-Za-z0-9]+', '-', figure.name)[:60]}"
-    return Picture(name, svg.getvalue(), png.getvalue(), round(drawing.get_figwidth() * _PIXELS_PER_INCH))
-
-
 def _render(title: str, sections: Sequence[Section], pictures: Sequence[Picture]) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"apa": _typeset, "symbol": _symbol, "kind": lambda block: type(block).__name__}
+    environment.globals["not_significant"] = NOT_SIGNIFICANT
     files = resources.files(__package__)
     template = environment.from_string((files / "page.html").read_text(encoding="utf-8"))
     style = Markup((files / "page.css").read_text(encoding="utf-8"))
@@ -115,6 +75,7 @@ def _render(title: str, sections: Sequence[Section], pictures: Sequence[Picture]
 def _typeset(text: str) -> Markup:
     unbroken = _ONE_LINE.sub(r"<span>\g<0></span>", str(escape(text)))
     marked = _IN_SENTENCE.sub(r"<i>\g<0></i>", unbroken)
+    marked = _CODE.sub(r"<code>\1</code>", marked)
     return Markup(marked.replace("ηp²", "η<sub>p</sub>²"))
 
 

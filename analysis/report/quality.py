@@ -3,9 +3,12 @@
 import pandas as pd
 
 from analysis.report.blocks import Section
-from analysis.report.cohorts import LEFT_OUT, PEOPLE, STATUS_NAMES, Tables, analysed
-from analysis.statistics import apa
+from analysis.report.cohorts import PEOPLE, STATUS_NAMES, Tables, analysed
+from analysis.report.method import rule_in_words
+from analysis.statistics import UNANALYSED_STATUSES, apa
 from analysis.study import Study
+from analysis.tables.excluded_rows import count_by_rule
+from analysis.tables.exclusions import REASONS
 
 POOR_GAZE_SHARE = 0.5
 
@@ -19,7 +22,8 @@ def quality_section(study: Study, tables: Tables) -> Section:
     people["games"] = [sum(bool(game.log.outcome) for game in record.games) for record in records]
     section.heading("Exclusions")
     _exclusions(section, people)
-    codes = [session.code for session in analysed(study.sessions)]
+    _rules(section, tables["exclusions"])
+    codes = [session.code for session in analysed(study.included)]
     if codes:
         section.heading("Recording")
         _recording(section, tables, people.loc[codes])
@@ -27,24 +31,44 @@ def quality_section(study: Study, tables: Tables) -> Section:
 
 
 def _exclusions(section: Section, people: pd.DataFrame) -> None:
-    unusual = people[people.status != "finished"]
-    left_out = unusual.status.isin(LEFT_OUT)
+    unusual = people[(people.status != "finished") | (people.excluded == 1)]
+    left_out = unusual.status.isin(UNANALYSED_STATUSES) | (unusual.excluded == 1)
     section.paragraph(
         f"Of {apa.count(len(people), 'session')}, {left_out.sum() or 'none'} had to be left out and "
-        f"{(~left_out).sum() or 'none'} counted with incomplete data.",
-        "Only the experimenter excludes anyone, in the console; the report drops no outliers.",
+        f"{(~left_out).sum() or 'none'} counted with incomplete data."
     )
     if len(unusual):
+        by_rule = unusual.excluded_by.where(unusual.excluded_by != "experimenter").map(REASONS)
+        reasons = by_rule.astype(object).fillna(unusual.exclusion_reason.astype(object)).fillna(apa.ABSENT)
+        uses = left_out.map({True: "Left out", False: "What was completed"})
         rows = (
-            [code, row.kind, STATUS_NAMES[row.status], row.exclusion_reason, use, row.trials, row.games]
-            for (code, row), use in zip(
-                unusual.fillna({"exclusion_reason": apa.ABSENT}).iterrows(),
-                left_out.map({True: "Left out", False: "What was completed"}),
-                strict=True,
-            )
+            [code, row.kind, STATUS_NAMES[row.status], reason, use, row.trials, row.games]
+            for (code, row), reason, use in zip(unusual.iterrows(), reasons, uses, strict=True)
         )
-        header = ["Code", "Kind", "Status", "Reason", "In the analysis", "Decisions", "Games"]
+        header = ["Code", "Kind", "Status", "Reason", "In the analysis", "Trials", "Games"]
         section.table("Sessions that were left out or are incomplete", header, rows, label_columns=5)
+
+
+def _rules(section: Section, exclusions: pd.DataFrame) -> None:
+    if (exclusions.exclusion_rule == "experimenter").all():
+        section.paragraph(
+            "The protocol declared no exclusion rules, so only the experimenter excluded anyone, and no "
+            "outlier was dropped."
+        )
+        return
+    rows = (
+        [rule, _capitalised(rule_in_words(rule, limit)), f"{sessions:,}", f"{trials:,}"]
+        for rule, limit, sessions, trials in count_by_rule(exclusions)
+    )
+    note = (
+        "Each session is judged by the rules of the protocol that it ran under. A trial counts under the "
+        "first rule that excludes it, and training trials are not counted."
+    )
+    section.table("What each rule excluded", ["Rule", "Excludes", "Sessions", "Trials"], rows, note, 2)
+
+
+def _capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _recording(section: Section, tables: Tables, people: pd.DataFrame) -> None:
@@ -60,8 +84,9 @@ def _recording(section: Section, tables: Tables, people: pd.DataFrame) -> None:
     missed = frames.get("missed_frames", pd.Series()) / frames.get("frames", pd.Series())
     drift = tables["drift_checks"].groupby("participant").error_deg.max()
     measures = {  # with their decimals
-        "Decisions": (people.trials, 0),
-        "Games": (people.games, 0),
+        "Trials": (people.trials, 0),
+        "Excluded": (tables["exclusions"].groupby("participant").trials.sum(), 0),
+        "Games": (people.games if people.games.any() else pd.Series(), 0),
         "Wrong answers": (total("comprehension", "correct == 0"), 0),
         "Pauses": (total("events", "event == 'paused'") + (people.sittings - 1).clip(lower=0), 0),
         "Valid gaze (%)": (100 * gaze.groupby("participant").valid_share.mean(), 1),
@@ -90,7 +115,8 @@ def _recording(section: Section, tables: Tables, people: pd.DataFrame) -> None:
         "Each analysed session",
         ["Code", "Kind", "Gaze", *values],
         rows,
-        "Wrong answers are to comprehension questions. Pauses include resumed "
+        "Excluded counts the trials that a rule took. Wrong answers are to "
+        "comprehension questions. Pauses include resumed "
         "sessions. A poor trial has valid "
         f"gaze for under {POOR_GAZE_SHARE:.0%} of its time. Accuracy is that of "
         "the worst accepted calibration, "

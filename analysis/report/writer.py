@@ -5,7 +5,8 @@ from pathlib import Path
 from analysis.compute.progress import progress
 from analysis.report.blocks import Section
 from analysis.report.cohorts import cohorts
-from analysis.report.conditions import condition_sections
+from analysis.report.conditions import comparison_sections
+from analysis.report.main_results import main_results_section
 from analysis.report.overview import overview_section
 from analysis.report.page import Written, check_destination, write_page
 from analysis.report.quality import quality_section
@@ -24,27 +25,19 @@ def write_report(study: Study, page: Path, overwrite: bool = False, pool: bool =
 
 
 def report_sections(study: Study, pool: bool = False) -> list[Section]:
+    """The main results come first."""
     tables = study.tables(
         *(name for name, table in study.definitions.items() if not table.bulky and name != "wide")
     )
     analyses = analyses_for(study.scope.protocols)
-    work = [
-        (analysis, cohort)
-        for task, analysis in analyses.items()
-        for cohort in cohorts(study.sessions, task, pool)
-    ]
     modelled = {
         task for session in study.sessions if session.kind == "model" for task in session.protocol.tasks
     }
-    return [
-        overview_section(study, tables, pool),
-        *condition_sections(study, pool),
-        *(analysis.report(study, tables, cohort) for analysis, cohort in progress(work, "Analysing")),
-        *(
-            section
-            for task in analyses
-            if task in modelled
-            for section in analyses[task].model_sections(study)
-        ),
-        quality_section(study, tables),
-    ]
+    sections = [overview_section(study, pool)]
+    for task, analysis in progress(analyses.items(), "Analysing"):
+        own = (analysis.report(study, tables, cohort) for cohort in cohorts(study.included, task, pool))
+        sections += [*filter(None, own), *comparison_sections(study, tables, task, pool)]
+    for task in analyses:
+        sections += analyses[task].model_sections(study) if task in modelled else []
+    sections.append(quality_section(study, tables))
+    return [main_results_section(study, tables, sections), *sections]

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Effects:
     inertia: float = 0.4  # log odds that one's own last C adds
     # In supergames, the chances of the strategies that begin with C. The rest always defect.
     strategies: Mapping[str, float] = field(default_factory=lambda: {"TFT": 0.55, "GRIM": 0.3, "ALLC": 0.15})
+    supergames_on_cooperation: float = 0.0  # log odds for ten more of them, where nobody has a strategy
+    comparers: float = 0.2  # the share of people who often look from a payoff to the other in its cell
     index_on_looks: float = 0.3  # on the log of the number of looks, and so on the response time
     choice_on_looks: float = 0.9  # on the log of the pull of the chosen row, by the last look
     choice_on_belief: float = 0.15  # of the scale: how much more cooperation a cooperator expects
@@ -35,7 +37,8 @@ class Effects:
     condition_on_cooperation: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
 
-NO_EFFECTS = Effects(0.0, 1.0, 0.0, False, 0.0, 0.0, 0.0, {}, 0.0, 0.0, 0.0, 0.0, 0.0, items_agree=False)
+_ZEROS: dict[str, Any] = {each.name: 0 for each in fields(Effects) if isinstance(each.default, float | bool)}
+NO_EFFECTS = replace(Effects(**_ZEROS), own_payoff_preference=1.0, strategies={})
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ Tests follow SPSS's variants, and mixed models lme4. One without an answer raise
 
 from experiment_protocols.errors import PlaylabError
 
+UNANALYSED_STATUSES = ("excluded", "no_show", "declined", "enrolled")  # of a session
+
 
 class NotComputable(PlaylabError):
     """These data cannot give this statistic. The message is a clause that can follow "because"."""

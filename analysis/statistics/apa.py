@@ -89,7 +89,7 @@ def mean_sd(summary: Descriptives, digits: int = 2) -> str:
 def f_test(test: FTest) -> str:
     """The test with partial eta squared and its interval."""
     size = _share("ηp²", test.partial_eta_sq, test.partial_eta_sq_ci90)
-    return f"F({degrees(test.df)}, {degrees(test.df_error)}) = {number(test.F)}, {p_value(test.p)}, {size}"
+    return f"{brief(test)}, {size}"
 
 
 def corrected_f(anova: Sphericity, effect: dict[str, FTest]) -> str:
@@ -110,9 +110,21 @@ def t_test(test: TTest) -> str:
     return f"t({degrees(test.df)}) = {number(test.t)}, {p_value(test.p)}, {size}"
 
 
+def brief(test: ChiSquare | FTest, symbol: str = "χ²") -> str:
+    """The test without its effect size."""
+    if isinstance(test, FTest):
+        return f"F({degrees(test.df)}, {degrees(test.df_error)}) = {number(test.F)}, {p_value(test.p)}"
+    return f"{symbol}({test.df}, N = {test.n}) = {number(test.chi_sq)}, {p_value(test.p)}"
+
+
+def difference(test: TTest, digits: int = 2) -> str:
+    """Such as `Δ = 0.12, 95% CI [0.05, 0.19], p = .002`."""
+    return f"Δ = {number(test.difference, digits)}, 95% CI {interval(test.ci95, digits)}, {p_value(test.p)}"
+
+
 def chi_square(test: ChiSquare, symbol: str = "χ²") -> str:
     """Any test on the chi-square distribution, with its effect size where it has one."""
-    text = f"{symbol}({test.df}, N = {test.n}) = {number(test.chi_sq)}, {p_value(test.p)}"
+    text = brief(test, symbol)
     match test:
         case Friedman():
             return f"{text}, Kendall's {_share('W', test.kendall_W, test.kendall_W_ci90)}"

@@ -23,7 +23,7 @@ def method(model: MixedModel) -> str:
         ("gaussian", True): ("restricted maximum likelihood", "Satterthwaite's degrees of freedom"),
         ("gaussian", False): ("least squares", "t tests"),
     }[model.family, bool(model.random)]
-    if all(term.df is None for term in model.fixed.values()):
+    if any(term.df is None for term in model.fixed.values()):
         tests = "Wald tests"
     groups = [f"{each.levels:,} levels of {grouping}" for grouping, each in model.random.items()]
     size = apa.count(model.n, "observation") + (f" in {apa.listing(groups)}" if groups else "")
@@ -55,15 +55,25 @@ def coefficient(model: MixedModel, term: str) -> str:
         f"{test} = {apa.number(each.statistic)}, {apa.p_value(each.p)}"
     )
     if model.family == "binomial":
-        return "{}, OR = {}, 95% CI {}".format(text, *_odds_ratio(each))
+        return "{}, OR = {}, 95% CI {}".format(text, *_odds_ratio(each)).replace("= >", ">")
     return f"{text}, 95% CI {apa.interval(each.ci95, digits)}"
+
+
+def estimate(model: MixedModel, term: str) -> str:
+    """The short form, such as `OR = 6.98, 95% CI [4.75, 10.27], p < .001`."""
+    each = model.fixed[term]
+    size = "b", apa.number(each.estimate, _digits(each)), apa.interval(each.ci95, _digits(each))
+    if model.family == "binomial":
+        size = "OR", *_odds_ratio(each)
+    return "{} = {}, 95% CI {}, {}".format(*size, apa.p_value(each.p)).replace("= >", ">")
 
 
 def coefficient_table(model: MixedModel, labels: Mapping[str, str] | None = None) -> list[list[str]]:
     """The fixed effects. `labels` replaces the names of terms, and a logistic model has odds ratios."""
     logistic = model.family == "binomial"
     with_df = any(each.df is not None for each in model.fixed.values())
-    test = ["df", "t"] if with_df else ["z"]
+    with_z = any(each.df is None for each in model.fixed.values())
+    test = ["df", "z or t" if with_z else "t"] if with_df else ["z"]
     rows = [["Term", "b", "SE", *test, "p", *(["OR", "95% CI of OR"] if logistic else ["95% CI"])]]
     for term, each in model.fixed.items():
         digits = _digits(each)
@@ -104,7 +114,9 @@ def _size(value: float) -> str:
 
 def _odds_ratio(term: Coefficient) -> tuple[str, str]:
     ratio, low, high = (
-        apa.number(math.exp(value), _digits(term)) if value < LARGEST_LOG_ODDS else "> 10⁸"
+        apa.number(math.exp(value), max(2, apa.decimals_for(term.se) - 2))
+        if value < LARGEST_LOG_ODDS
+        else "> 10⁸"
         for value in (term.estimate, *term.ci95)
     )
     return ratio, f"[{low}, {high}]"

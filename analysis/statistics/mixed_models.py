@@ -9,7 +9,7 @@
 import dataclasses
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import glmm
@@ -79,7 +79,10 @@ class MixedModel:
 
 
 def fit_mixed_model(
-    data: pd.DataFrame, formulas: str | Sequence[str], family: str = "gaussian"
+    data: pd.DataFrame,
+    formulas: str | Sequence[str],
+    family: str = "gaussian",
+    is_singular: Callable[[MixedModel], bool] = lambda model: model.singular,
 ) -> MixedModel:
     """Fits a formula or, given ever simpler ones, the first whose fit converges and is not singular.
 
@@ -96,7 +99,7 @@ def fit_mixed_model(
         except NotComputable as reason:
             rejected[text] = str(reason)
             continue
-        if not chosen.singular:
+        if not is_singular(chosen):
             break
         rejected[text] = "the fit was singular"
     if chosen is None:

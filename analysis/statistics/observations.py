@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.statistics import apa
+from analysis.statistics import UNANALYSED_STATUSES, apa
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.files.cells import MISSING, InputTable
 from experiment_protocols.files.header import name_key
@@ -18,7 +18,6 @@ from experiment_protocols.files.tables import read_table
 MAX_MB = 100
 MAX_VALUE = 1e100
 NAMES_SHOWN = 10
-UNANALYSED_STATUSES = ("excluded", "no_show", "declined", "enrolled")
 # The columns of Playlab's exports that mark rows to leave out, and the values that do.
 MARKERS = {"status": UNANALYSED_STATUSES} | dict.fromkeys(
     ("excluded", "training", "shown_again"), ("1", "true")

@@ -16,12 +16,12 @@ PHASES = {
     "question": "A question about the trial",
     "confirmation": "The response was confirmed, without feedback",
     "feedback": "The trial's feedback",
-    "waiting": "Waiting for another player",
+    "waiting": "Waiting for the other player's move",
     "blank": "An empty screen after the trial",
 }
 NO_PHASE = -1
 _CODES = {phase: code for code, phase in enumerate(PHASES)}
-_BEGUN_BY = {phase: phase for phase in ("confirmation", "feedback", "waiting", "blank")} | {
+_BEGUN_BY = {phase: phase for phase in ("confirmation", "feedback", "blank")} | {
     "fixation": "cross",
     "trial_onset": "interrupted",  # unless it is the stored trial's own onset
 }
@@ -74,8 +74,8 @@ def timeline(record: Record, block: str) -> Timeline:
             changes.append((time_ms, _BEGUN_BY[cause.name], cause.data["trial"]))
         elif cause.name == "continued":
             changes.append((time_ms, *paused[1:]))
-        elif phase in ("response", "question") and cause.block == block and _is_question(cause):
-            changes.append((time_ms, "question", trial))
+        elif phase in ("response", "waiting", "question") and cause.block == block and (page := _page(cause)):
+            changes.append((time_ms, page, trial))
         elif cause.name in _ENDED_BY or cause.name in _BEGUN_BY:
             paused = changes[-1] if cause.name == "paused" else paused
             changes.append((time_ms, None, np.nan))
@@ -84,5 +84,7 @@ def timeline(record: Record, block: str) -> Timeline:
     return Timeline(np.array(start_ms), np.array(codes), np.array(numbers, float))
 
 
-def _is_question(event: Event) -> bool:
-    return event.name == "screen" and event.data["name"].startswith("item_")
+def _page(event: Event) -> str | None:
+    """The phase of a page that can come between a response and its feedback."""
+    name = event.data["name"] if event.name == "screen" else ""
+    return "question" if name.startswith("item_") else "waiting" if name == "waiting_for_others" else None

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.models.data.decisions import LEVEL, DecisionGroup, natural_order, split_decisions
-from analysis.models.data.players import MAX_PLAYERS, Group, Player
+from analysis.models.data.players import IN_GROUPS, MAX_PLAYERS, Group, Player
 from analysis.models.data.trials import NO_GAZE, Trials
 from analysis.models.sarl.equations import Floats
 from analysis.statistics import apa
@@ -30,7 +30,15 @@ _PAYOFFS = {
 }
 _FLAGS = ("training", "excluded")
 _EXPORTED = ("dilemma_settings", "kind", "status", "block", "default_choice", "feedback_shown")
-_OPTIONAL = (("supergame", "match"), "game", ("trial", "period", "round"), *_FLAGS, *_EXPORTED)
+_OF_AN_EXPORT = ("condition_name", "group", "ci")  # elsewhere these names may mean something else
+_OPTIONAL = (
+    ("supergame", "match"),
+    "game",
+    ("trial", "period", "round"),
+    *_FLAGS,
+    *_EXPORTED,
+    *_OF_AN_EXPORT,
+)
 _MOVES = dict.fromkeys(("c", "cooperate", "cooperation", "coop"), "C") | dict.fromkeys(
     ("d", "defect", "defection"), "D"
 )
@@ -39,13 +47,19 @@ _PERSON = [LEVEL, "participant"]  # a code may be used again in another level
 
 
 def read_choices(path: Path) -> list[Group]:
-    """One group, unless Playlab exported the table with several kinds of record or settings in it."""
+    """One group, unless Playlab exported the table with several kinds, blocks, conditions or settings."""
     table = read_table(path, [*_REQUIRED, *((name, *more) for name, more in _PAYOFFS.items())], _OPTIONAL)
     if table.distinct_count("participant") > MAX_PLAYERS:
         raise too_large(path, f"{MAX_PLAYERS:,} participants")
-    payoffs = _payoffs(table)
     return [
-        Group(group.noun, _players(group.rows, payoffs), group.simulated, group.label, notices=group.notices)
+        Group(
+            group.noun,
+            _players(group.rows, _payoffs(table.take(group.rows.index.to_numpy()))),
+            group.simulated,
+            group.label,
+            notices=group.notices
+            + (IN_GROUPS,) * ("group" in group.rows and bool(group.rows["group"].notna().any())),
+        )
         for group in _groups(table)
     ]
 
@@ -92,6 +106,13 @@ def _columns(table: InputTable, by: str | None) -> pd.DataFrame:
         rows[name] = table.text(name) if name in table else ""
     # Outside Playlab's exports, a block may be no more than the games between two breaks.
     rows["block"] = table.text("block") if "block" in table and "dilemma_settings" in table else ""
+    rows["condition_name"] = ""
+    if "condition_name" in table and "dilemma_settings" in table:
+        rows["condition_name"] = table.text("condition_name")
+    if "group" in table and "dilemma_settings" in table:
+        rows["group"] = [name or None for name in table.text("group")]
+    if "ci" in table and "dilemma_settings" in table:
+        rows["ci"] = table.numbers("ci")
     if "feedback_shown" in table:
         rows["feedback_shown"] = _flags(table, "feedback_shown")
     by_prefix = rows["participant"].map({code: _kind_of(code) for code in rows["participant"].unique()})
@@ -146,11 +167,7 @@ def _players(rows: pd.DataFrame, payoffs: Floats) -> list[Player]:
         np.where(rows[name] == "C", COOPERATE, DEFECT).astype(np.int8)
         for name in ("choice", "opponent_choice")
     )
-    supergames, scored, payoffs = (
-        rows["supergame"].to_numpy(),
-        ~rows["training"].to_numpy(),
-        payoffs[rows.index],
-    )
+    supergames, scored = rows["supergame"].to_numpy(), ~rows["training"].to_numpy()
     players = []
     for code, own in rows.groupby("participant").indices.items():
         new_partner = np.r_[True, np.diff(supergames[own]) != 0]

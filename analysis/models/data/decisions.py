@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.report.cohorts import LEFT_OUT, PEOPLE
-from analysis.statistics import apa
+from analysis.report.cohorts import PEOPLE
+from analysis.statistics import UNANALYSED_STATUSES, apa
 from experiment_protocols.codes import code_key
 from experiment_protocols.errors import PlaylabError
 
 LEVEL = "level"  # the column, as text, by which the user asked to split
-_Key = tuple[str, str, str, str]  # level, kind, block, settings
+_Key = tuple[str, str, str, str, str]  # level, kind, block, condition, settings
 
 
 class DecisionGroup(NamedTuple):
@@ -34,41 +34,60 @@ class DecisionGroup(NamedTuple):
 
 
 def split_decisions(decisions: pd.DataFrame) -> list[DecisionGroup]:
-    """A group for each level, kind, block and set of settings in which somebody counts."""
-    if LEVEL in decisions:
+    """A group for each level, kind, block and set of settings in which somebody counts.
+
+    Conditions are apart too, unless the user's own split pools some that have the same settings.
+    """
+    conditions = decisions["condition_name"].astype(object).fillna("")
+    if LEVEL in decisions and (decisions[LEVEL] != "").any():
         _check_levels(decisions)
+        conditions = pd.Series("", decisions.index)
     else:
         decisions = decisions.assign(**{LEVEL: ""})
     found, left_out = {}, []
-    for key, rows in decisions.groupby([LEVEL, "kind", "block", "dilemma_settings"], sort=False):
-        level, kind, block, settings = map(str, key)
-        counted, more = _with_known_moves(rows)
-        counted, notices = _without_excluded(counted, PEOPLE.get(kind, "model run"))
+    keys = [LEVEL, "kind", "block", conditions.rename("apart"), "dilemma_settings"]
+    for key, rows in decisions.groupby(keys, sort=False):
+        level, kind, block, condition, settings = map(str, key)
+        counted, notices = scored_decisions(rows, PEOPLE.get(kind, "model run"))
+        part = _part(level or condition, block, len(rows))
         if (rows["training"] != 0).all():
-            left_out.append(f"Left out as training alone: {_part(level, block, len(rows))}.")
+            left_out.append(f"Left out as training alone: {part}.")
         elif "feedback_shown" in rows and not rows["feedback_shown"].all():
-            left_out.append(f"Left out, because outcomes were hidden: {_part(level, block, len(rows))}.")
+            left_out.append(f"Left out, because outcomes were hidden: {part}.")
+        elif "ci" in rows and rows["ci"].isna().any():
+            left_out.append(f"Left out, because not every game is a Prisoner's Dilemma: {part}.")
         elif counted.empty:
-            left_out += *notices, *more
+            left_out += notices
         else:
-            found[level, kind, block, settings] = counted, (*notices, *more)
+            names = rows["condition_name"].dropna().unique()
+            condition = condition or (names[0] if len(names) == 1 else "")
+            found[level, kind, block, condition, settings] = counted, notices
     if left_out and not found:
         raise PlaylabError(f"No decision is left to analyse. {' '.join(left_out)}")
-    keys = sorted(found, key=lambda key: natural_order(key[0]))
+    order = sorted(found, key=lambda key: (natural_order(key[0]), key[3]))
     return [
-        DecisionGroup(found[key][0], _label(key, keys), key[1], (*left_out * (not place), *found[key][1]))
-        for place, key in enumerate(keys)
+        DecisionGroup(found[key][0], _label(key, order), key[1], (*left_out * (not place), *found[key][1]))
+        for place, key in enumerate(order)
     ]
+
+
+def scored_decisions(rows: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rounds with both moves, in which `training` marks all that is not scored, and what was done."""
+    known, on_timeouts = _with_known_moves(rows)
+    counted, on_exclusions = _without_excluded(known, noun)
+    return counted, (*on_exclusions, *on_timeouts)
 
 
 def _label(key: _Key, keys: list[_Key]) -> str:
     """The level, and whatever else tells this group from the others."""
-    level, kind, block, settings = key
-    kinds, blocks, versions = (len({each[n] for each in keys if each[:n] == key[:n]}) for n in (1, 2, 3))
+    level, kind, block, condition, settings = key
+    kinds, blocks, conditions, versions = (
+        len({each[n] for each in keys if each[:n] == key[:n]}) for n in (1, 2, 3, 4)
+    )
     name_kind = kind != "participant" and (not level or kinds > 1)
     parts = [level, f"{PEOPLE.get(kind, 'model run')}s" * name_kind]
-    parts += f"block {block}" * (blocks > 1 and block != level), f"settings {settings}" * (versions > 1)
-    return ", ".join(filter(None, parts))
+    parts += f"block {block}" * (blocks > 1 and block != level), condition * (conditions > 1)
+    return ", ".join(filter(None, [*parts, f"settings {settings}" * (versions > 1)]))
 
 
 def _part(level: str, block: str, rows: int) -> str:
@@ -95,10 +114,10 @@ def natural_order(name: str) -> tuple[int, str]:
 
 def _without_excluded(rows: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
     notices = []
-    if (left_out := rows["status"].isin(LEFT_OUT)).any():
+    if (left_out := rows["status"].isin(UNANALYSED_STATUSES)).any():
         notices.append(f"Left out as excluded: {_named(rows[left_out], noun)}.")
         rows = rows[~left_out]
-    if "excluded" in rows and (marked := (rows["excluded"] == 1) & (rows["training"] == 0)).any():
+    if (marked := (rows["excluded"] == 1) & (rows["training"] == 0)).any():
         notices.append(f"Not scored, being marked as excluded: {apa.count(marked.sum(), 'decision')}.")
         rows = rows.assign(training=marked | (rows["training"] != 0))
     if (unscored := rows.groupby("participant")["training"].transform("min") != 0).any():

@@ -14,6 +14,10 @@ from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 MAX_PLAYERS = 2000  # in one fit
+IN_GROUPS = (
+    "These people played each other, but the models take them to be independent, so intervals and tests "
+    "over people may be too narrow."
+)
 OWN_PAIRS = tuple(combinations(range(OWN_ZONES), 2))
 
 

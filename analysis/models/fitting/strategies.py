@@ -46,13 +46,14 @@ STRATEGIES = {
 
 @dataclass(frozen=True)
 class StrategyEstimate:
-    """Maximum-likelihood estimates, with 95% percentile intervals from resampling the participants."""
+    """Maximum-likelihood estimates, with 95% bootstrap percentile intervals."""
 
     shares: dict[str, float]
     tremble: float
-    shares_ci95: dict[str, tuple[float, float]] | None  # None without resamples, or for one participant
+    shares_ci95: dict[str, tuple[float, float]] | None  # None without resamples, or with one to resample
     tremble_ci95: tuple[float, float] | None
     participants: int
+    groups: int | None  # of people who played each other
     decisions: int
     log_likelihood: float
     indistinguishable: list[list[str]]
@@ -73,14 +74,16 @@ def estimate_strategies(
 
     `decisions` has a row a round, with `participant`, and `choice` and `opponent_choice` as C or D. Optional
     columns: `block` and `supergame`, either of which starts the strategies afresh, `period` (or the rows are
-    in order), and `training`, whose rows the strategies react to but are not scored on.
+    in order), and `training`, whose rows the strategies react to but are not scored on. With a `group` in
+    every row, the bootstrap resamples groups.
     """
-    errors, counts = _count_errors(pd.DataFrame(decisions))
+    errors, counts, groups = _count_errors(pd.DataFrame(decisions))
+    units = np.arange(len(counts)) if groups is None else groups
     mixture, log_likelihood = fit_mixture(errors, counts)
     names, ties = list(STRATEGIES), [tie for tie in _ties(errors) if mixture.shares[0, tie].sum() > 0.001]
     shares_ci95 = tremble_ci95 = None
-    if resamples and len(counts) > 1:
-        fits = _bootstrap(errors, counts, mixture.trembles[0], resamples, np.random.default_rng(seed))
+    if resamples and units.max() > 0:
+        fits = _bootstrap(errors, counts, units, mixture.trembles[0], resamples, np.random.default_rng(seed))
         shares_ci95 = dict(zip(names, map(_interval, fits.shares.T), strict=True))
         tremble_ci95 = _interval(fits.trembles)
         for tie in ties:  # any one of them could hold all of their share, or none
@@ -92,6 +95,7 @@ def estimate_strategies(
         shares_ci95,
         tremble_ci95,
         len(counts),
+        None if groups is None else int(groups.max()) + 1,
         int(counts.sum()),
         round(log_likelihood, 6),
         [[names[strategy] for strategy in tie] for tie in ties],
@@ -147,7 +151,7 @@ def _em(errors: Floats, counts: Floats, weights: NDArray, trembles: Floats, tole
     for _ in range(_MAX_ITERATIONS):
         old, weight = Mixture(fits.shares[active], fits.trembles[active]), weights[active]
         members = posteriors(errors, old) * weight[:, None]
-        shares = members.sum(axis=2) / len(counts)
+        shares = members.sum(axis=2) / weight.sum(axis=1, keepdims=True)
         trembles = (np.einsum("fsp,ps->f", members, errors) / (weight @ counts)).clip(_MIN_TREMBLE, 0.5)
         fits.shares[active], fits.trembles[active] = shares, trembles
         change = np.maximum(np.abs(shares - old.shares).max(axis=1), np.abs(trembles - old.trembles))
@@ -157,17 +161,18 @@ def _em(errors: Floats, counts: Floats, weights: NDArray, trembles: Floats, tole
 
 
 def _bootstrap(
-    errors: Floats, counts: Floats, tremble: float, resamples: int, rng: np.random.Generator
+    errors: Floats, counts: Floats, units: NDArray, tremble: float, resamples: int, rng: np.random.Generator
 ) -> Mixture:
-    people, batch, parts = len(counts), max(_BATCH_CELLS // len(counts), 1), []
+    """`units` numbers each participant's independent unit, from 0."""
+    size, batch, parts = units.max() + 1, max(_BATCH_CELLS // len(counts), 1), []
     for done in range(0, resamples, batch):
-        weights = rng.multinomial(people, np.full(people, 1 / people), min(batch, resamples - done))
+        weights = rng.multinomial(size, np.full(size, 1 / size), min(batch, resamples - done))[:, units]
         parts.append(_em(errors, counts, weights, np.full(len(weights), tremble), _BOOTSTRAP_TOLERANCE))
     return Mixture(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _count_errors(decisions: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Each participant's deviations from each strategy, and their number of scored decisions."""
+def _count_errors(decisions: pd.DataFrame) -> tuple[Floats, Floats, NDArray | None]:
+    """Each participant's deviations from each strategy, their number of scored decisions, and any group."""
     for column in ("participant", "choice", "opponent_choice"):
         require(column in decisions, f"there is no column {column}")
     require(len(decisions), "there is no decision")
@@ -186,7 +191,10 @@ def _count_errors(decisions: pd.DataFrame) -> tuple[Floats, Floats]:
     scored = rows["training"].to_numpy() == 0 if "training" in rows else np.ones(len(rows), bool)
     require(scored.any(), "there is no decision outside training")
     by_person = pd.DataFrame(deviations(moves, opponent_moves, starts)[scored]).groupby(people[scored])
-    return by_person.sum().to_numpy(np.float64), by_person.size().to_numpy().astype(np.float64)
+    groups = None
+    if "group" in rows and rows["group"].notna().all():
+        groups = pd.factorize(rows["group"][scored].groupby(people[scored]).first())[0]
+    return by_person.sum().to_numpy(np.float64), by_person.size().to_numpy().astype(np.float64), groups
 
 
 def _ties(errors: Floats) -> list[list[int]]:

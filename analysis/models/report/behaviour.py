@@ -14,11 +14,10 @@ from analysis.report.comparisons import index_levels, needs_bands
 from analysis.statistics import NotComputable, apa, require
 from analysis.statistics.anova import repeated_measures_anova
 from analysis.statistics.means import IndependentT, independent_t
-from analysis.tasks.dilemma.attention import AOI_KEY
+from analysis.tasks.dilemma.report.attention import AOI_KEY
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE
 
-_ERROR_BARS = "Bars show one standard error."
 _T_HEADER = ("t", "df", "p", "d", "Welch's p")
 _PAIR_NAMES = [f"{PAYOFF_AOIS[first]}↔{PAYOFF_AOIS[second]}" for first, second in OWN_PAIRS]
 
@@ -65,15 +64,22 @@ def _legend(group: Group) -> str:
     return f"{_name(group)} (simulated)" if group.model else _name(group)
 
 
+def _error_bars(section: Section, groups: Sequence[Group]) -> str:
+    """Two groups are compared with each other, and one alone from level to level."""
+    return section.error_bars(within=len(groups) == 1).replace("participants", "players")
+
+
 def _cooperation(section: Section, groups: Sequence[Group]) -> None:
     levels, rates = cooperation_by_index(groups)
     section.heading("Cooperation by index")
     figure, [axes] = style.new_figure(width=style.COLUMN_WIDTH_IN)
     for series, (group, table) in enumerate(zip(groups, rates, strict=True)):
-        style.plot_means(axes, levels, table, series, _legend(group))
+        style.plot_means(axes, levels, table, series, _legend(group), within=len(groups) == 1)
     axes.set(xlabel="Cooperation index", ylabel="Cooperation rate", ylim=(-0.02, 1.02), xticks=levels)
     axes.legend(loc="best")
-    section.figure("model-cooperation", figure, _title("Cooperation by index", groups), _ERROR_BARS)
+    section.figure(
+        "model-cooperation", figure, _title("Cooperation by index", groups), _error_bars(section, groups)
+    )
     _means(section, "Cooperation rate", ["Index", *map(apa.number, levels)], groups, rates)
     with section.attempt("The ANOVA on cooperation"):
         _anova(section, rates)
@@ -118,7 +124,9 @@ def _looks(section: Section, groups: Sequence[Group]) -> None:
         )
     tables, names = [table[:, :shown] for table in looks], PAYOFF_AOIS[:shown]
     figure = _bars(groups, tables, names, "Payoff", "Looks per game")
-    section.figure("model-looks", figure, _title("Looks by zone", groups), f"{_ERROR_BARS} {AOI_KEY}")
+    section.figure(
+        "model-looks", figure, _title("Looks by zone", groups), f"{_error_bars(section, groups)} {AOI_KEY}"
+    )
     _means(section, "Looks per game", ["Zone", *names], groups, tables)
 
 
@@ -128,7 +136,7 @@ def _transitions(section: Section, groups: Sequence[Group]) -> None:
     for group, table in zip(groups, tables, strict=True):
         section.sentences(f"{_name(group)} made {apa.number(np.nanmean(table.sum(axis=1)))} a game.")
     figure = _bars(groups, tables, _PAIR_NAMES, "Pair of payoffs", "Transitions per game")
-    note = f"Both directions are added. {_ERROR_BARS}"
+    note = f"Both directions are added. {_error_bars(section, groups)}"
     section.figure("model-transitions", figure, _title("Transitions between own payoffs", groups), note)
     _means(section, "Transitions per game", ["Pair", *_PAIR_NAMES], groups, tables)
 
@@ -137,7 +145,7 @@ def _bars(groups: Sequence[Group], tables: Sequence[Floats], names: Sequence[str
     figure, [axes] = style.new_figure(width=style.COLUMN_WIDTH_IN)
     for series, (group, table) in enumerate(zip(groups, tables, strict=True)):
         places = np.arange(len(names)) + 0.4 * series - 0.2 * (len(groups) - 1)
-        style.plot_bars(axes, places, table, series, _legend(group))
+        style.plot_bars(axes, places, table, series, _legend(group), within=len(groups) == 1)
     style.name_ticks(axes, names)
     axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 1.25 * axes.get_ylim()[1]))
     axes.legend(loc="upper right")

@@ -9,7 +9,7 @@ MIN_FOR_INTERVALS = 20
 _NOTE = (
     "Each {noun} is taken to follow one strategy in all supergames, and to make the other move by mistake "
     "with one probability, the tremble. Estimates are by maximum likelihood, and intervals are percentiles "
-    "of {resamples:,} bootstrap resamples of the {noun}s."
+    "of {resamples:,} bootstrap resamples of the {unit}s."
 )
 _POOR_FIT_FROM = 0.25  # of the tremble; 0.5 is random play
 
@@ -35,7 +35,7 @@ def describe_strategies(section: Section, estimate: StrategyEstimate, noun: str 
         for name, share in estimate.shares.items()
     ]
     rows.append(["Tremble", *_cells(estimate.tremble, estimate.tremble_ci95)])
-    note = _NOTE.format(noun=noun, resamples=RESAMPLES)
+    note = _NOTE.format(noun=noun, unit="group" if estimate.groups else noun, resamples=RESAMPLES)
     section.table("Strategy shares", ["Strategy", "Share", "95% CI"], rows, note)
     for caution in cautions(estimate, noun):
         section.notice(caution)
@@ -53,9 +53,10 @@ def cautions(estimate: StrategyEstimate, noun: str) -> list[str]:
             f"The strategies describe this play poorly: {estimate.tremble:.0%} of the moves depart from "
             "them, where random play gives 50%. Do not interpret the shares."
         )
-    if estimate.participants == 1:
+    units, noun = (estimate.groups, "group") if estimate.groups else (estimate.participants, noun)
+    if units == 1:
         found.append(f"There are no intervals, because there is only one {noun} to resample.")
-    elif estimate.participants < MIN_FOR_INTERVALS:
+    elif units < MIN_FOR_INTERVALS:
         found.append(f"With fewer than {MIN_FOR_INTERVALS} {noun}s, bootstrap intervals are too narrow.")
     return found
 

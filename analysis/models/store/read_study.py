@@ -8,7 +8,8 @@ import numpy as np
 from analysis.compute.parallel import open_pool
 from analysis.compute.progress import progress
 from analysis.gaze.aoi import NO_AOI, AoiMeasures
-from analysis.models.data.players import Group, Player, sum_both_directions
+from analysis.models.data.decisions import natural_order
+from analysis.models.data.players import IN_GROUPS, Group, Player, sum_both_directions
 from analysis.models.data.scope import why_not_fitted
 from analysis.models.data.trials import NO_GAZE, Trials
 from analysis.models.report.comparison import ComparisonOptions, comparison_sections
@@ -16,11 +17,11 @@ from analysis.models.sarl.deliberation import OWN_ZONES
 from analysis.models.simulation.runs import runs_of
 from analysis.models.store.write_runs import model_of
 from analysis.report.blocks import Section
-from analysis.report.cohorts import LEFT_OUT, Cohort, cohorts
-from analysis.statistics import apa
+from analysis.report.cohorts import Cohort, analysed, cohorts
+from analysis.statistics import UNANALYSED_STATUSES, apa
 from analysis.study import Study
 from analysis.tables.session_data import BlockData
-from analysis.tasks.dilemma.attention import SOURCE_NAMES
+from analysis.tasks.dilemma.report.attention import SOURCE_NAMES
 from analysis.tasks.dilemma.tables import round_values
 from experiment_protocols.protocol.fingerprints import fingerprint
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
@@ -45,14 +46,22 @@ def report_sections(study: Study) -> list[Section]:
 
 
 def read_groups(study: Study) -> Groups:
-    """A group for each kind of record and each set of settings or parameters."""
+    """A group for each kind of record, block, condition, and set of settings or parameters."""
     people, left_out = [], []
-    for cohort in cohorts(study.sessions, "dilemma"):
-        if reason := next(filter(None, (why_not_fitted(block.settings) for block in cohort.blocks)), None):
-            left_out.append(f"{cohort.title('Left out')}: {reason}.")
-        elif (group := _people(study, cohort)).players:
-            people.append(group)
+    if by_rule := {each.code for each in analysed(study.sessions)} - {each.code for each in study.included}:
+        left_out.append(f"Left out by the protocol's rules: {', '.join(sorted(by_rule, key=natural_order))}.")
+    for whole in cohorts(study.included, "dilemma"):
+        for cohort in whole.by_condition():
+            if reason := why_not_fitted(cohort.block.settings) or _negative_payoffs(cohort):
+                left_out.append(f"{cohort.title('Left out')}: {reason}.")
+            elif (group := _people(study, cohort)).players:
+                people.append(group)
     return Groups(people, _runs(study), tuple(left_out))
+
+
+def _negative_payoffs(cohort: Cohort) -> str | None:
+    negative = any(min(payoffs) < 0 for payoffs in cohort.block.settings.shown_payoffs)
+    return "SARL takes payoffs as weights, so none may be below 0" if negative else None
 
 
 def _people(study: Study, cohort: Cohort) -> Group:
@@ -71,6 +80,8 @@ def _people(study: Study, cohort: Cohort) -> Group:
         f"Looks from different sources are never pooled. These are from {name}, so only the choices of "
         f"{apa.count(others, cohort.noun)} with another source count."
     )
+    excluded = sum(int((~data.analysed & ~data.trials["training"]).sum()) for data in sessions)
+    unscored = f"Not scored, being marked as excluded: {apa.count(excluded, 'decision')}."
     settings = cohort.block.settings
     return Group(
         cohort.noun,
@@ -80,14 +91,14 @@ def _people(study: Study, cohort: Cohort) -> Group:
         settings,
         None,
         name,
-        (mixed_sources,) * (others > 0),
+        (mixed_sources,) * (others > 0) + (unscored,) * (excluded > 0) + (IN_GROUPS,) * bool(cohort.groups),
     )
 
 
 def _runs(study: Study) -> list[Group]:
     players, settings_by_key = defaultdict(list), {}
     for session in progress(study.sessions, "Reading"):
-        if session.status not in LEFT_OUT and (model := model_of(session)):
+        if session.status not in UNANALYSED_STATUSES and (model := model_of(session)):
             data = study.data(session.code).block("dilemma")
             if _analysable(data):
                 key = model, fingerprint(session.protocol, "dilemma")
@@ -101,27 +112,33 @@ def _runs(study: Study) -> list[Group]:
 
 
 def _analysable(data: BlockData) -> bool:
-    return not (data.trials["training"] | data.trials["timed_out"]).all()
+    return bool(_scored(data).any())
+
+
+def _scored(data: BlockData) -> np.ndarray:
+    """Among people, the partner's timeout voids a round too."""
+    answered = np.array([move is not None for move in round_values(data)["opponent_choice"]], bool)
+    return data.analysed & ~data.trials["timed_out"] & answered
 
 
 def _look_source(data: BlockData) -> str:
     source, measures = data.attention
     data.session_data.forget_gaze()
-    return source if measures.valid_share[~data.trials["training"]].any() else ""
+    return source if measures.valid_share[_scored(data)].any() else ""
 
 
 def _player(data: BlockData, with_looks: bool) -> Player:
     # A move that a timeout made is learned from but not scored, and a round that it voided is left out.
     rows = round_values(data)
-    played = np.array([move is not None for move in rows["opponent_choice"]])
     own = [chosen or default for chosen, default in zip(rows["choice"], rows["default_choice"], strict=True)]
+    played = np.array([None not in moves for moves in zip(own, rows["opponent_choice"], strict=True)])
     moves, opponent_moves = (
         np.where(np.array(letters) == "C", COOPERATE, DEFECT).astype(np.int8)[played]
         for letters in (own, rows["opponent_choice"])
     )
     payoffs = np.column_stack([rows[f"payoff_{letter}"] for letter in "trps"]).astype(np.float64)[played]
     new_partner = np.diff(np.array([number or 0 for number in rows["supergame"]])[played], prepend=-1) != 0
-    scored = ~(data.trials["training"] | data.trials["timed_out"])
+    scored = _scored(data)
     no_gaze = np.full(len(moves), NO_GAZE), np.empty(0, np.int8)
     trials = Trials(payoffs, moves, opponent_moves, new_partner, scored[played], *no_gaze)
     if not with_looks:

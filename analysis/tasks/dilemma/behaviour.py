@@ -9,12 +9,14 @@ from analysis.simulation.block import SimulatedBlock
 from analysis.tasks.dilemma.predictors import advantage
 from analysis.tasks.dilemma.scan_paths import IN_C_ROW
 from experiment_protocols.protocol.forms import Item
+from experiment_protocols.seeds import draw
 from experiment_protocols.tasks.dilemma.layout import PAYOFF_AOIS
 from experiment_protocols.tasks.dilemma.match import Match, Round
 from experiment_protocols.tasks.dilemma.payoffs import COOPERATE, DEFECT, MOVE_LETTERS
 
 TREMBLE = 0.06
 _PULL = np.array([0.38, 0.30, 0.20, 0.12])  # of T, R, P and S on the eye
+_SAME_CELL = [PAYOFF_AOIS.index(aoi) for aoi in ("Sc", "Rc", "Pc", "Tc", "Ss", "Rs", "Ps", "Ts")]
 _USUAL_DILATION_MM = 0.1
 _FUTURE_ON_COOPERATION = 6  # log odds for each unit of the chance of another round, from 0.5
 
@@ -29,6 +31,7 @@ class Behaviour:
         shift = sum(self._effects.condition_on_cooperation.get(level, 0) for level in levels)
         self._log_odds = self._person.cooperativeness + shift
         self._strategy = self._drawn_strategy()
+        self._compares = draw(simulation.block.session_seed, "compares") < self._effects.comparers
         self._trusted = False  # as the current round began, the other player was last seen to cooperate
 
     def move(self) -> int:
@@ -41,6 +44,7 @@ class Behaviour:
                 self._rng.random() < TREMBLE
             )
         log_odds = self._log_odds + self._game_effect() + self._person.reciprocity * self._trusted
+        log_odds += self._effects.supergames_on_cooperation * (planned.supergame or 0) / 10
         log_odds += self._effects.inertia * bool(last and last.choice == "C")
         return COOPERATE if self._rng.logistic() < log_odds else DEFECT
 
@@ -56,6 +60,8 @@ class Behaviour:
         places: list[int] = []
         for number, chance in enumerate(self._rng.random(count), 1):
             weights = pull * np.exp(effects.choice_on_looks * number / count * chosen_row)
+            if self._compares and number % 2 == 0:
+                weights[_SAME_CELL[places[-1]]] += 2 * weights.sum()
             weights[places[-1:]] = 0  # a second look at the same box would be the same fixation
             shares = weights.cumsum()
             places.append(int(shares.searchsorted(chance * shares[-1], side="right")))

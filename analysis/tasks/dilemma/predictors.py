@@ -1,4 +1,4 @@
-"""What a participant knew when they chose, as columns of `dilemma_trials`."""
+"""The circumstances of each choice, as columns of `dilemma_trials`."""
 
 from dataclasses import replace
 
@@ -8,6 +8,9 @@ from analysis.tables.definition import Column, TableDefinition, Values, as_parts
 from analysis.tables.session_data import SessionData
 
 _COLUMNS = (
+    Column(
+        "condition_name", "text", "The participant's levels of all factors together; empty without factors"
+    ),
     Column("feedback_shown", "flag", "The block showed the other player's move after each round"),
     Column(
         "own_last",
@@ -26,8 +29,9 @@ _COLUMNS = (
 
 def with_predictors(trials: TableDefinition) -> TableDefinition:
     def derive(data: SessionData) -> list[Values]:
+        condition = {"condition_name": data.session.protocol.condition_name or None}
         return [
-            rounds | _predictors(rounds, data.block(rounds["block"]).block.settings.feedback)
+            rounds | condition | _predictors(rounds, data.block(rounds["block"]).block.settings.feedback)
             for rounds in as_parts(trials.derive(data))
         ]
 

@@ -131,8 +131,8 @@ class DilemmaAnalysis(TaskAnalysis):
         ]
         return kinds[0] == kinds[1]
 
-    def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section":
-        from analysis.tasks.dilemma.report import dilemma_section
+    def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section | None":
+        from analysis.tasks.dilemma.report.section import dilemma_section
 
         return dilemma_section(study, tables, cohort)
 

@@ -27,7 +27,7 @@ def wide_columns(settings: DilemmaSettings) -> list[Column]:
     ]
     for measure, words, unit in (("fixations", "fixations", ""), ("dwell_ms", "dwell time", "ms")):
         columns += [
-            Column(f"{measure}_{aoi}", "number", f"{AOI_LABELS[aoi]}: mean {words} a trial with gaze", unit)
+            Column(f"{measure}_{aoi}", "number", f"{AOI_LABELS[aoi]}: mean {words} a choice with gaze", unit)
             for aoi in PAYOFF_AOIS
         ]
     columns += [
@@ -52,7 +52,7 @@ def wide_values(data: BlockData) -> Values:
         for end, chosen in games.items():
             if (counted := chosen & analysed & ~np.isnan(values)).any():
                 means[name + end] = float(values[counted].mean())
-    seen = analysed & (measures.valid_share > 0)
+    seen = analysed & ~data.trials["timed_out"] & (measures.valid_share > 0)
     for name in ("fixations", "dwell_ms") if seen.any() else ():
         found = getattr(measures, name)[seen].mean(axis=0)
         means |= {f"{name}_{aoi}": mean for aoi, mean in zip(PAYOFF_AOIS, found.tolist(), strict=False)}

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from analysis.compute.progress import progress
 from analysis.report import style
 from analysis.report.blocks import Section
-from analysis.report.cohorts import LEFT_OUT, Cohort, cohorts
-from analysis.statistics import apa
+from analysis.report.cohorts import Cohort, cohorts
+from analysis.statistics import UNANALYSED_STATUSES, apa
 from analysis.study import Study
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.tasks.platformer.drawing import draw_level
@@ -52,10 +52,14 @@ def report_sections(study: Study) -> list[Section]:
     """A section for each game that agents played, and each cohort of people who played it too."""
     agents: dict[Condition, dict[tuple, list[Session]]] = defaultdict(lambda: defaultdict(list))
     for session in study.sessions:
-        if session.kind == "model" and "agent" in session.options and session.status not in LEFT_OUT:
+        if (
+            session.kind == "model"
+            and "agent" in session.options
+            and session.status not in UNANALYSED_STATUSES
+        ):
             identity = session.options["agent"], session.options["fingerprint"]
             agents[_condition(session.blocks[0], _version_of(session))][identity].append(session)
-    sections, people = [], cohorts(study.sessions, "platformer")
+    sections, people = [], cohorts(study.included, "platformer")
     for game, found in agents.items():
         groups = list(found.values())
         plays = {

@@ -2,7 +2,7 @@
 
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort
-from analysis.report.method import pooling_notice, tracking_sentences
+from analysis.report.method import apparatus_sentences, exclusion_sentences, pooling_notice
 from analysis.statistics import apa
 from analysis.study import Study
 from experiment_protocols.tasks.platformer.versions import BoxColours, KeyMap, Version
@@ -35,7 +35,8 @@ def platformer_method(section: Section, study: Study, cohort: Cohort, sample: st
         "The versions were:",
         "; ".join(f"{name}, {_changes(settings.versions[name])}" for name in settings.play) + ".",
         f"Each win paid {settings.win_points} points." if settings.win_points else "",
-        tracking_sentences(study, cohort),
+        apparatus_sentences(study, cohort),
+        exclusion_sentences(study, cohort),
     )
     pooling_notice(section, cohort)
 

@@ -29,10 +29,10 @@ def order_effects(section: Section, games: pd.DataFrame, versions: list[str], po
     figure, [grid, practice] = style.new_figure(columns=2, height=max(2.8, 0.3 * len(versions)))
     style.plot_grid(grid, counts.to_numpy(float), versions, list(map(str, counts)), "{:.0f}".format)
     grid.set(title="A", xlabel="Position", ylabel="Version")
-    style.plot_means(practice, times.columns, times)
+    style.plot_means(practice, times.columns, times, within=True)
     practice.set(title="B", xlabel="Position", ylabel="Finishing time (s)", xticks=counts.columns)
     practice.set_ylim(0, 1.1 * practice.get_ylim()[1])
-    note = "A: games played at each position. B: the mean over all versions, with one standard error."
+    note = f"A: games played at each position. B: the mean over all versions. {section.error_bars()}"
     section.figure("order", figure, "Playing order and practice", note)
 
     played = {"All": games, "First": games[games.position == 1], "Last": games[games.position == positions]}

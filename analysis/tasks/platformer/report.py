@@ -99,6 +99,7 @@ def _success(section: Section, wide: pd.DataFrame, within: bool) -> None:
                 f"By Cochran's test, success {apa.differed(q.p)} by version, {apa.chi_square(q, 'Q')}.",
                 left_out_sentence(wide),
             )
+            section.finding("Success by version", apa.brief(q, "Q"), q.p, "Differs")
     _success_counts(
         section, wide, "It treats a participant's games as unrelated, so prefer Q." if within else ""
     )
@@ -136,7 +137,7 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
         descriptives_rows(wide, 2 if measure.by_ranks else 1),
     )
     if not within:
-        _between_people(section, wide, measure)
+        _between_people(section, wide, measure, is_main=True)
     elif measure.by_ranks:
         with section.attempt(f"Friedman's test on {measure.name}"):
             test = friedman(wide)
@@ -145,6 +146,7 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
                 f"version, {apa.chi_square(test)}.",
                 left_out_sentence(wide),
             )
+            section.finding(f"{measure.heading} by version", apa.brief(test), test.p, "Differs")
             header.append("Mean rank")
             rows = [[*row, apa.number(rank)] for row, rank in zip(rows, test.mean_ranks, strict=True)]
     else:
@@ -163,11 +165,13 @@ def _measure(section: Section, wide: pd.DataFrame, measure: Measure, within: boo
     )
 
 
-def _between_people(section: Section, wide: pd.DataFrame, measure: Measure) -> None:
+def _between_people(section: Section, wide: pd.DataFrame, measure: Measure, is_main: bool = False) -> None:
     with section.attempt(f"The comparison of {measure.name}"):
         if measure.by_ranks:
             ranked = kruskal_wallis(list(wide.to_numpy().T))
             name, p, result = "By the Kruskal–Wallis test", ranked.p, apa.chi_square(ranked, "H")
+            if is_main:
+                section.finding(f"{measure.heading} by version", apa.brief(ranked, "H"), p, "Differs")
         else:
             anova = one_way_anova(wide.to_numpy().ravel(), np.tile(np.arange(wide.shape[1]), len(wide)))
             name, p, result = "In a one-way ANOVA", anova.p, apa.f_test(anova)

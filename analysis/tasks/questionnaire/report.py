@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 from analysis.report import style
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort, Tables
+from analysis.report.comparisons import mean_sd
 from analysis.statistics import apa
 from analysis.statistics.descriptives import describe
+from analysis.statistics.reliability import cronbach_alpha
 from analysis.tasks.questionnaire.tables import column_names, option_column, parts_of
 from experiment_protocols.protocol.forms import Item
 
@@ -48,10 +50,12 @@ def questionnaire_section(tables: Tables, cohort: Cohort) -> Section:
         )
         captions = {item.id: _name(item) for item in numeric} | {score: f"Score {score}" for score in scores}
         described = (
-            [caption, *apa.descriptives_row(describe(pd.to_numeric(answers[name])))[:-2]]
+            [caption, *apa.descriptives_row(describe(pd.to_numeric(answers[name]), normality=False))[:-2]]
             for name, caption in captions.items()
         )
         section.table("Answers in numbers", ["Question", *apa.DESCRIPTIVES_HEADER[:-2]], described)
+        for score in scores:
+            _reliability(section, score, [item for item in parts if item.score == score], answers)
     counts = {
         _name(item): _counts(item, answers[item.id]) for item in items if item.kind in ("choice", "text")
     }
@@ -71,15 +75,26 @@ def questionnaire_section(tables: Tables, cohort: Cohort) -> Section:
     return section
 
 
+def _reliability(section: Section, score: str, items: list[Item], answers: pd.DataFrame) -> None:
+    turned = [item.id for item in items if item.reversed]
+    section.paragraph(
+        f"The score {score} is the mean of {apa.count(len(items), 'item')}"
+        + (f", with {apa.listing(turned)} reversed." if turned else ".")
+    )
+    with section.attempt(f"The reliability of {score}"):
+        scored = {item.id: pd.to_numeric(answers[item.id]).map(item.scored, "ignore") for item in items}
+        scale = cronbach_alpha(pd.DataFrame(scored, dtype=float))
+        section.sentences(f"Among the {scale.n} who answered them all, {apa.reliability(scale)}.")
+        section.finding(f"Reliability of {score}", apa.reliability(scale))
+
+
 def sample_sentence(tables: Tables, cohort: Cohort, codes: pd.Series) -> str:
     """How many gave data, with their age and gender where the questionnaire has them."""
     answers = tables["questionnaire"]
     answers = answers[answers.participant.isin(codes)]
     details = []
     if "age" in answers and len(ages := pd.to_numeric(answers.age, errors="coerce").dropna()):
-        spread = (
-            f"–{ages.max():.0f} years, {apa.mean_sd(describe(ages), 1)}" if ages.nunique() > 1 else " years"
-        )
+        spread = f"–{ages.max():.0f} years, {mean_sd(ages, 1)}" if ages.nunique() > 1 else " years"
         details.append(f"age {ages.min():.0f}{spread}")
     if "gender" in answers and answers.gender.notna().any():
         genders = answers.gender.astype("string").fillna("not stated").value_counts()

@@ -76,7 +76,9 @@ class SvoAnalysis(TaskAnalysis):
         return {"SVO angle (°)": values["svo_angle"]} if (values := self.wide_values(data)) else {}
 
     def report(self, study: "Study", tables: "Tables", cohort: "Cohort") -> "Section":
-        section = super().report(study, tables, cohort)
+        from analysis.report.outcomes import outcomes_section
+
+        section = outcomes_section(study, tables, cohort)
         people = (self.wide_values(study.data(code).block(cohort.block.name)) for code in cohort.codes)
         if types := Counter(values["svo_type"] for values in people if values):
             rows = (

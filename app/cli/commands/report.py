@@ -1,4 +1,6 @@
 import argparse
+import atexit
+import gc
 from pathlib import Path
 
 from app.cli.options import Commands, add_command, add_db, add_include, add_overwrite
@@ -18,6 +20,10 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    # The libraries and figures are a million objects that live to the end. Searching them for garbage, again
+    # and again and once more at the exit, would take a tenth of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from analysis.report.writer import write_report
     from analysis.study import study_being_written
 

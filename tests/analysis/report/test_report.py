@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from analysis.gaze.simulator import PERFECT, ScanPath, simulate_gaze
-from analysis.report.blocks import Figure, Heading, Notice, Paragraph, ResultTable
-from analysis.report.writer import report_sections
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.report.blocks import Figure, Notice, ResultTable
 from analysis.simulation.headless import headless_session
 from analysis.simulation.person import NO_EFFECTS, Effects
 from analysis.statistics import apa
@@ -17,84 +14,14 @@ from analysis.study import Study
 from app.cli.main import main
 from experiment_protocols.equipment.station import Station
 from experiment_protocols.key_log import GameLog
-from experiment_protocols.protocol.loading import load_protocol
-from experiment_protocols.tasks.dilemma.match import Match
 from participants_db.enrolment.enrol import Enrolment, dismiss, enrol
-from participants_db.store import open_store
-from tests.support.protocols import record_round
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 DILEMMA = 'tasks = ["dilemma"]\n[dilemma]\ngames_per_index = 3\ntraining_games = 5\n'
 PLATFORMER = 'tasks = ["platformer"]\n[platformer]\nplay = ["OG", "RG", "TG"]\n'
 
 
-class Lab:
-    def __init__(self, folder, store):
-        self.folder, self.store = folder, store
-
-    def protocol(self, text):
-        (self.folder / "own.toml").write_text(f'name = "own"\n{text}', encoding="utf-8")
-        return load_protocol(self.folder / "own.toml")
-
-    def simulate(self, text, people, **options):
-        return simulate_cohort(self.store, Cohort(self.protocol(text), people, seed=1, **options))
-
-    def person(self, protocol, labels, source=None, answers=None, calibrated=False):
-        """A real participant who clicks these buttons, having looked at Ts and then Rs before each."""
-        with headless_session(self.store, Enrolment(protocol, "participant")) as recorder:
-            match, stops, recorder.block = Match(recorder.record.session.blocks[0]), [], "dilemma"
-            if calibrated:
-                recorder.event(0, "calibration", attempt=1, accuracy_deg=0.4, passed=True)
-                recorder.event(1, "calibration_decision", attempt=1, decision="accept")
-            for onset, label in zip(range(2000, 10**6, 3000), labels, strict=False):
-                record_round(recorder, match, label, onset, onset + 1000)
-                stops += [(onset - 1500, "feedback"), (onset + 100, "Ts"), (onset + 700, "Rs")]
-            if source:
-                x, y = np.array([recorder.record.aois["dilemma"][1][aoi].centre for _, aoi in stops]).T
-                path = ScanPath(np.array([start for start, _ in stops], float), x, y, stops[-1][0] + 600)
-                recorder.gaze(
-                    simulate_gaze(
-                        path, recorder.record.session.geometry, 60, np.random.default_rng(1), PERFECT
-                    ),
-                    source,
-                )
-            recorder.block = "questionnaire"
-            recorder.answers(0, answers or {})
-        return recorder.record.session
-
-    def read(self, pool=False):
-        return Reading(report_sections(Study(self.store, ["simulated", "model"]), pool))
-
-    def write(self, *more):
-        page = self.folder / "отчёт 1" / "report.html"
-        return main(["report", "--db", str(self.folder / "lab.db"), "--out", str(page), *more]), page
-
-
-class Reading:
-    def __init__(self, sections):
-        self.titles = [section.title for section in sections]
-        self.blocks = [block for section in sections for block in section.blocks]
-        self.text = " ".join(block.text for block in self.of(Paragraph | Notice | Heading))
-        cells = [cell for table in self.of(ResultTable) for row in table.rows for cell in row]
-        assert not re.search(r"\b(nan|inf|NaN)\b", " ".join([self.text, *cells]))
-
-    def of(self, kind):
-        return [block for block in self.blocks if isinstance(block, kind)]
-
-    def table(self, title):
-        return next(table.rows for table in self.of(ResultTable) if table.title.startswith(title))
-
-
-@pytest.fixture
-def lab(tmp_path):
-    with open_store(tmp_path / "lab.db", create=True) as store:
-        yield Lab(tmp_path, store)
-
-
 PLANTED = (
-    "ANOVA, cooperation",
-    "Over the index, cooperation",
-    "on the other player's. The two",
     "test, finishing time [a-z ]+ by version",
     "the time to finish",
     "test, finishing time [a-z ]+ by position",
@@ -103,31 +30,22 @@ PLANTED = (
 FAMILY_ALPHA = 0.05 / len(PLANTED)
 
 
-def p_values(report):
-    return {claim: float(re.search(rf"{claim}.*?\bp [=<>] (\.\d+)", report.text)[1]) for claim in PLANTED}
-
-
-def test_planted_effects_are_found(lab):
-    lab.simulate("", 48, gaze_hz=60, effects=Effects(own_payoff_preference=3, version_differences=4))
+def test_planted_effects_are_found_in_the_platformer(lab):
+    lab.simulate('tasks = ["platformer"]', 48, effects=Effects(version_differences=4))
     report = lab.read()
-    assert max(p_values(report).values()) < FAMILY_ALPHA, p_values(report)
-    assert "cooperation rose" in report.text and "(slower, HR" in report.text
-    own, other = map(float, re.search(r"were M = ([\d.]+),.*? and M = ([\d.]+),", report.text).groups())
-    assert 2.3 < own / other < 3.3
-    assert float(report.table("Cox")[-1][3]) > 1
-    assert len(report.of(Figure)) == 15
+    assert max(map(report.p, PLANTED)) < FAMILY_ALPHA
+    assert "(slower, HR" in report.text and float(report.table("Cox")[-1][3]) > 1
+    assert len(report.of(Figure)) == 9
     assert len(report.of(Notice)) == 1  # that the data are simulated
-
-    wide = Study(lab.store, "simulated")["wide"]
-    assert report.table("Cooperation rate")[0][2] == apa.number(wide.cooperation_ci10.mean(), 3)
-    assert report.table("Mean fixations")[0][2] == apa.number(wide.fixations_Ts.mean())
-    assert report.table("Finishing time")[1][2] == apa.number(wide.time_s_RG.mean())
+    assert report.table("Finishing time")[1][2] == apa.number(
+        Study(lab.store, "simulated")["wide"].time_s_RG.mean()
+    )
 
 
-def test_none_are_found_where_none_were_planted(lab):
-    lab.simulate("", 60, gaze_hz=60, effects=NO_EFFECTS)
+def test_none_are_found_in_the_platformer_where_none_were_planted(lab):
+    lab.simulate('tasks = ["platformer"]', 36, effects=NO_EFFECTS)
     report = lab.read()
-    assert min(p_values(report).values()) > FAMILY_ALPHA, p_values(report)
+    assert min(map(report.p, PLANTED)) > FAMILY_ALPHA
     assert "could not be computed" not in report.text
 
 
@@ -277,7 +195,7 @@ def test_the_methods_claim_only_the_gaze_and_calibration_that_were_recorded(lab)
 def test_stored_model_runs_get_a_section_of_their_own(lab):
     assert main(["model", "simulate", "sarl", "--runs", "3", "--db", str(lab.folder / "lab.db")]) == 0
     report = lab.read()
-    assert [title for title in report.titles if "SARL" in title or "Dilemma" in title] == [report.titles[1]]
+    assert [title for title in report.titles if "SARL" in title or "Dilemma" in title] == [report.titles[2]]
     assert report.table("Sessions by kind") == [["Finished", "3"], ["Analysed", "—"]]
 
 
@@ -306,9 +224,10 @@ def test_the_page_stands_alone_and_keeps_text_as_text(lab):
     text = page.read_text(encoding="utf-8")
     assert status == 0 and "<script" not in text and "<img src=x" not in text
     assert all(answer in html.unescape(text) for answer in typed)
+    assert "`" not in text and "<code>playlab model compare</code>" in text
     assert set(re.findall(r'(?:src|href)="(#|\w+:|)', text)) == {"#", "data:"}
     pictures = sorted(page.with_name("report_figures").glob("*.png"))
-    assert len(pictures) == text.count("<img") == 4
+    assert len(pictures) == text.count("<img") == 5
     for picture in pictures:
         with Image.open(picture) as image:
             assert round(image.info["dpi"][0]) == 300
@@ -322,7 +241,7 @@ def test_simulated_figures_say_so_and_nothing_is_replaced_unasked(lab, capsys):
     assert lab.write()[0] == 1 and "--include simulated" in capsys.readouterr().err
     _, page = lab.write("--include", "simulated")
     folder = page.with_name("report_figures")
-    assert [b"Simulated data" in file.read_bytes() for file in folder.glob("*.svg")] == [True] * 3
+    assert [b"Simulated data" in file.read_bytes() for file in folder.glob("*.svg")] == [True] * 4
     assert lab.write("--include", "simulated")[0] == 1 and "already exists" in capsys.readouterr().err
     for name in ("figure-99-old.png", "mine.png"):
         (folder / name).touch()

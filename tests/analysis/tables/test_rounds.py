@@ -44,7 +44,7 @@ def test_each_sample_and_fixation_has_its_phase(store):
         event(5000, "blank", trial=1)
         event(5500, "trial_onset", trial=2)
         record_round(recorder, match, 2, 5500, 6000)
-        event(6000, "feedback", trial=2)
+        event(6000, "screen", name="waiting_for_others")
         samples = blank_samples(700)
         samples["time_ms"] = 10 * np.arange(700)
         samples["x_px"], samples["y_px"] = 100 + 100 * (np.arange(700) // 50), 300
@@ -64,7 +64,7 @@ def test_each_sample_and_fixation_has_its_phase(store):
         "feedback",
         "blank",
     ]
-    expected = [(phase, int(bool(phase))) for phase in phases] + [("decision", 2), ("feedback", 2), ("", 0)]
+    expected = [(phase, int(bool(phase))) for phase in phases] + [("decision", 2), ("waiting", 2), ("", 0)]
     tables = Study(store).tables("samples", "fixations", "participants")
     for name, times in (("samples", 50), ("fixations", 1)):
         found = zip(tables[name].phase.fillna(""), tables[name].phase_trial.fillna(0), strict=True)

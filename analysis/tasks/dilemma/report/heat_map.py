@@ -11,10 +11,10 @@ from analysis.report import style
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort, Tables
 from experiment_protocols.equipment.geometry import Geometry
-from experiment_protocols.protocol.fingerprints import fingerprint
+from experiment_protocols.tasks.dilemma.settings import DilemmaSettings
 
 ARRANGEMENT = ["cooperation_row", "cooperation_column", "own_side"]
-MOST_MAPS = 2
+MOST_MAPS, MOST_FLIPPED_MAPS = 4, 2
 BIN_DEG = 0.1
 BLUR_DEG = 0.25
 HEAT = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#fee8a0", "#fdae4e", "#e8552d", "#8f0d28"])
@@ -31,7 +31,9 @@ BOX_NAMES = {
 def heat_map(section: Section, cohort: Cohort, tables: Tables, fixations: pd.DataFrame, source: str) -> None:
     """The layout is fixed in degrees around the screen's middle, so different screens agree in degrees."""
     groups = _by_arrangement(cohort.rows(tables["aois"]), fixations, cohort)
-    for screens, aois, own_fixations in groups[:MOST_MAPS]:
+    flipped = len(fixations[ARRANGEMENT].drop_duplicates()) > 1
+    most = MOST_FLIPPED_MAPS if flipped else MOST_MAPS
+    for screens, aois, own_fixations in groups[:most]:
         half = np.max([_middle(screen) / screen.px_per_degree for screen in screens.values()], axis=0)
         density = _density(own_fixations, screens, half)
         figure, [axes] = style.new_figure(height=min(5.0 * half[1] / half[0] + 0.7, 6))
@@ -45,7 +47,8 @@ def heat_map(section: Section, cohort: Cohort, tables: Tables, fixations: pd.Dat
         figure.colorbar(image, label="Looking time (% per square degree)", shrink=0.8).outline.set_visible(
             False
         )
-        which = f", {_arrangement_name(own_fixations)}" if len(groups) > 1 else ""
+        parts = _conditions(cohort, set(screens)), _arrangement_name(own_fixations) * flipped
+        which = "".join(f", {part}" for part in parts if part)
         section.figure(
             "heat-map",
             figure,
@@ -55,9 +58,9 @@ def heat_map(section: Section, cohort: Cohort, tables: Tables, fixations: pd.Dat
             "weighs the same. The frame is the screen, the boxes are the AOIs, and "
             "the colour scale is a square root.",
         )
-    if len(groups) > MOST_MAPS:
-        section.sentences(
-            f"The heat maps show the {MOST_MAPS} commonest of {len(groups)} arrangements of the table."
+    if len(groups) > most:
+        section.paragraph(
+            f"The heat maps show the {most} commonest of {len(groups)} arrangements of the table."
         )
 
 
@@ -66,13 +69,27 @@ def _by_arrangement(
 ) -> list[tuple[dict[str, Geometry], pd.DataFrame, pd.DataFrame]]:
     """The screens, one participant's AOIs and the fixations of each arrangement, the commonest first."""
     screens = {session.code: session.geometry for session in cohort.sessions if session.geometry}
-    settings = {s.code: fingerprint(s.protocol, "dilemma") for s in cohort.sessions}
+    settings = {s.code: _screen_settings(s.protocol.settings(cohort.block_name)) for s in cohort.sessions}
     groups = []
     for _, own in fixations.groupby([*ARRANGEMENT, fixations.participant.map(settings)]):
         first = own.iloc[0]
         boxes = aois[(aois.participant == first.participant) & (aois.layout == first.layout)]
         groups.append(({code: screens[code] for code in own.participant.unique()}, boxes, own))
     return sorted(groups, key=lambda group: -len(group[2]))
+
+
+def _screen_settings(settings: DilemmaSettings) -> str:
+    """All that moves, adds or removes a box."""
+    sizes = settings.box_deg, settings.gap_deg, settings.aoi_margin_deg
+    totals = settings.shows_totals and (settings.show_points, settings.show_money)
+    return str((sizes, bool(settings.moves), settings.shows_history, totals))
+
+
+def _conditions(cohort: Cohort, codes: set[str]) -> str:
+    """The levels that these participants share, of the factors that vary."""
+    conditions = [session.protocol.condition for session in cohort.sessions if session.code in codes]
+    levels = {factor: {condition[factor] for condition in conditions} for factor in cohort.factors}
+    return ", ".join(f"{factor} = {min(found)}" for factor, found in levels.items() if len(found) == 1)
 
 
 def _arrangement_name(fixations: pd.DataFrame) -> str:

@@ -5,7 +5,13 @@ from collections import Counter
 from analysis.report.blocks import Section
 from analysis.report.cohorts import Cohort
 from analysis.report.comparisons import MOST_INDICES
-from analysis.report.method import each_once, pooling_notice, tracking_sentences
+from analysis.report.method import (
+    apparatus_sentences,
+    each_once,
+    exclusion_sentences,
+    pooling_notice,
+    unit_notice,
+)
 from analysis.statistics import apa
 from analysis.study import Study
 from experiment_protocols.tasks.dilemma.opponents import Opponent
@@ -24,6 +30,7 @@ def dilemma_method(section: Section, study: Study, cohort: Cohort, sample: str) 
     settings, payment = cohort.block.settings, cohort.protocol.payment
     paid = "paid" if settings.training_paid and settings.paid_rounds is None else "unpaid"
     section.heading("Method")
+    pooling_notice(section, cohort)
     section.paragraph(
         sample,
         _task(settings),
@@ -31,7 +38,7 @@ def dilemma_method(section: Section, study: Study, cohort: Cohort, sample: str) 
         f"The first {settings.training_games} served as {paid} training and were not analysed."
         if settings.training_games
         else "There were no training games.",
-        f"The computer {_strategy(settings.opponent)}.",
+        _other_player(settings, cohort),
         *_labels(settings),
         *_round(settings),
         f"A point was worth {payment.per_point.normalize():f} {payment.currency}.",
@@ -46,22 +53,24 @@ def dilemma_method(section: Section, study: Study, cohort: Cohort, sample: str) 
         f"least {settings.gap_deg:g}° apart,",
         f"on a {' or '.join(screens)}.",
         f"Each area of interest (AOI) was a box with a margin of {settings.aoi_margin_deg:g}°.",
-        tracking_sentences(study, cohort),
+        apparatus_sentences(study, cohort),
+        exclusion_sentences(study, cohort),
     )
-    pooling_notice(section, cohort)
+    unit_notice(section, cohort)
 
 
 def _task(settings: DilemmaSettings) -> str:
     kind = "of the Prisoner's Dilemma" if settings.is_dilemma else "with two moves for each player"
+    other = "other participants" if settings.opponent.is_human else "a computer"
     if not settings.supergames:
-        order = "in a random order for each participant" if settings.order == "random" else "in a fixed order"
-        return f"The task was {apa.count(len(settings.games), 'game')} {kind} against a computer, {order}."
+        whose = "group" if settings.opponent.is_human else "participant"
+        order = f"in a random order for each {whose}" if settings.order == "random" else "in a fixed order"
+        return f"The task was {apa.count(len(settings.games), 'game')} {kind} against {other}, {order}."
     length = f"went on after each round with probability {settings.continuation:g}"
     if settings.supergame_rounds:
         length = f"lasted {apa.count(settings.supergame_rounds, 'round')}"
     return (
-        f"The task was {apa.count(settings.supergames, 'supergame')} {kind} "
-        f"against a computer. Each {length}."
+        f"The task was {apa.count(settings.supergames, 'supergame')} {kind} against {other}. Each {length}."
     )
 
 
@@ -119,6 +128,20 @@ def _payoffs(settings: DilemmaSettings) -> str:
     return f"Payoffs were {apa.listing(ranges)}, and the cooperation index, (R − P) / (T − S), {spread}."
 
 
+def _other_player(settings: DilemmaSettings, cohort: Cohort) -> str:
+    if not settings.opponent.is_human:
+        return f"The computer {_strategy(settings.opponent)}."
+    sizes = sorted(Counter(cohort.groups.values()).values()) or [len(cohort.sessions)]
+    size = f"{sizes[0]} to {sizes[-1]}" if sizes[0] < sizes[-1] else sizes[0]
+    stage = "supergame" if settings.supergames else "round"
+    matching = {
+        "fixed": "kept one partner throughout",
+        "random": f"were rematched at random for each {stage}",
+        "perfect-stranger": f"met a new partner in each {stage}",
+    }[settings.opponent.matching]
+    return f"They formed {apa.count(len(sizes), 'group')} with {size} analysed members, and {matching}."
+
+
 def _strategy(opponent: Opponent) -> str:
     at_random = f"cooperated with probability {opponent.cooperation_chance:g}"
     return {
@@ -130,4 +153,4 @@ def _strategy(opponent: Opponent) -> str:
         "(win-stay, lose-shift)",
         "random": at_random,
         "sequence": f"repeated the moves {opponent.sequence[:100]}{'…' * (len(opponent.sequence) > 100)}",
-    }[opponent.strategy]
+    }[opponent.program]
