@@ -173,7 +173,9 @@ class LabSession:
             self.display.key("space")
 
     def _respond(self, record, trial):
-        if record.block.settings.answer_by == "key":
+        if record.block.task == "svo":
+            self._click(record.aois[1][f"option_{trial}"])
+        elif record.block.settings.answer_by == "key":
             self.display.key(record.block.settings.keys[trial % 2].capitalize())
         else:
             self._click(record.aois[min(record.aois)][f"move_{1 + trial % 2}"])
