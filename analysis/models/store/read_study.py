@@ -139,6 +139,8 @@ def _player(data: BlockData, with_looks: bool) -> Player:
     payoffs = np.column_stack([rows[f"payoff_{letter}"] for letter in "trps"]).astype(np.float64)[played]
     new_partner = np.diff(np.array([number or 0 for number in rows["supergame"]])[played], prepend=-1) != 0
     scored = _scored(data)
+    if (pairs := data.block.pair_play) and not data.block.settings.supergames:
+        new_partner = np.diff(np.array(pairs.stages)[: len(played)][played], prepend=-1) != 0
     no_gaze = np.full(len(moves), NO_GAZE), np.empty(0, np.int8)
     trials = Trials(payoffs, moves, opponent_moves, new_partner, scored[played], *no_gaze)
     if not with_looks:
