@@ -51,7 +51,8 @@ def simulate_cohort(store: Store, cohort: Cohort) -> list[Session]:
     if not design.in_groups:
         enrolments = (Enrolment(design, "simulated", seed=seed) for seed in progress(seeds, "Simulating"))
         return [_simulate(store, cohort, enrol(store, enrolment)) for enrolment in enrolments]
-    sizes, left = group_sizes(len(seeds), cohort.seats or max(USUAL_SIZE, design.fewest_seats)), iter(seeds)
+    fewest = design.fewest_seats
+    sizes, left = group_sizes(len(seeds), cohort.seats or max(USUAL_SIZE, fewest), fewest), iter(seeds)
     groups = (list(islice(left, size)) for size in progress(sizes, "Simulating"))
     return [session for members in groups for session in _simulate_group(store, cohort, design, members)]
 

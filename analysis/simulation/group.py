@@ -63,9 +63,9 @@ class SimulatedGroup:
             self._changed.notify_all()
 
 
-def group_sizes(participants: int, seats: int) -> list[int]:
-    """Those left over join the last group, unless they would fill half of another."""
+def group_sizes(participants: int, seats: int, fewest: int) -> list[int]:
+    """Those left over join the last group, unless they are enough for half of another."""
     full, rest = divmod(participants, seats)
-    if full and rest < max(2, seats / 2):
+    if full and rest < max(fewest, seats / 2):
         return [seats] * (full - 1) + [seats + rest]
     return [seats] * full + [rest]
