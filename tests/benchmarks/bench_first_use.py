@@ -1,4 +1,4 @@
-"""Each command's first use beside its later ones, in a fresh copy that the start script has set up.
+"""Each command's first use beside its second, in a fresh copy that the start script has set up.
 
 The times are CPU times, children included, so that other work on the computer does not count.
 """
@@ -10,14 +10,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 
 from app.cli.commands.export import FORMATS
 from experiment_protocols.tasks.platformer.levels import castle_text
 from tests.benchmarks.bench_commands import SCREEN, write_gaze
 from tests.support.shared import CHECKOUT
 
-LATER_USES = 2
 SIMULATED = "--include simulated"
 TABLES = CHECKOUT / "tests" / "analysis" / "statistics" / "tables"
 # {} is the number of the use. The order is one in which each finds what it needs.
@@ -44,7 +42,7 @@ COMMANDS = [
     "erase SIM001 --yes --db all{}.db",
     "backup --restore --db all{}.db",
     "demo --out demo{}",
-    "agent train explorer --length 0.01 --out agent{}",
+    "agent train random-starts --length 0.01 --out agent{}",
     "agent evaluate agent0 --episodes 2 --db agents{}.db",
 ]
 
@@ -75,10 +73,11 @@ def measure():
         variables |= {"HOME": name, "UV_CACHE_DIR": uv_cache, "PLAYLAB_DB": str(folder / "lab0.db")}
         start = [sys._base_executable, checkout / "scripts" / "start.py"]
         set_up_s = cpu_s([*start, "--extra", "agents", "--icon"], folder, variables)
-        rows = [("The set-up, from libraries that are downloaded already", f"{set_up_s:.0f} s", "")]
+        yield "The set-up, from libraries that are downloaded already", f"{set_up_s:.0f} s", ""
+        compiled = set(checkout.glob("[a-z]*/**/*.nbc"))
         for words in COMMANDS:
-            uses = ([*start, *words.format(use).split()] for use in range(1 + LATER_USES))
-            first, *later = (cpu_s(command, folder, variables) for command in uses)
-            figure = f"{first:.2f} s, {first / median(later):.2f} times a later one"
-            rows.append((f"First use of `{words.format('')}`", figure, "at most 1.5 times"))
-    return rows
+            first, later = (cpu_s([*start, *words.format(use).split()], folder, variables) for use in (0, 1))
+            figure = f"{first:.2f} s, {first / later:.2f} times the second"
+            yield f"First use of `{words.format('')}`", figure, "at most 1.5 times"
+        missed = sorted(file.name for file in set(checkout.glob("[a-z]*/**/*.nbc")) - compiled)
+        yield "Kernels that the set-up left to a first use", ", ".join(missed) or "none", "none"
