@@ -1,4 +1,4 @@
-"""The hierarchical sampler beside NumPyro's NUTS, on simulated players. Takes a quarter of an hour.
+"""The hierarchical sampler beside NumPyro's NUTS, on simulated players.
 
 NumPyro is not a dependency. Install it, and run `python -m tests.benchmarks.sampler_against_numpyro`.
 The likelihoods here are written apart from the product's, so they check those too.
@@ -17,7 +17,8 @@ from analysis.models.fitting.hierarchical import fit
 from analysis.models.fitting.recovery import CANDIDATES, simulate_players
 from experiment_protocols.protocol.loading import load_protocol
 
-PLAYERS, CHAINS = 40, 4
+PLAYERS = {"2005": 40, "sarl": 10}  # NUTS takes over half an hour for 40 players of SARL
+CHAINS = 4
 BOUND, MAX_LOOKS = np.log(4), 40
 COOPERATING = np.array([0, 1, 0, 1])  # by zone: T, R, P, S
 
@@ -36,7 +37,7 @@ def learning(p, players):
         belief += p["beta"] * (cooperated - belief)
         return (weights + step, jnp.where(outcome, jnp.abs(step), changes), belief), state
 
-    start = p["start_weight"][:, None] * np.ones(4), jnp.zeros((PLAYERS, 4)), jnp.full(PLAYERS, 0.5)
+    start = p["start_weight"][:, None] * np.ones(4), jnp.zeros((len(players), 4)), jnp.full(len(players), 0.5)
     weights, changes, belief = jax.lax.scan(game, start, (payoffs, occurred, 1.0 - others))[1]
     return weights, changes, jnp.stack([belief, belief, 1 - belief, 1 - belief], -1), payoffs
 
@@ -83,14 +84,15 @@ def nuts(candidate, log_likelihood, players):
         mean = numpyro.sample("mean", dist.Normal(candidate.prior_means, candidate.prior_sds))
         precision = numpyro.sample("precision", dist.Gamma(1.5, 1.5 * (0.7 * candidate.prior_sds) ** 2))
         sd = numpyro.deterministic("sd", precision**-0.5)
-        prior = dist.Normal(mean * centred, sd**centred).expand((PLAYERS, len(centred)))
+        prior = dist.Normal(mean * centred, sd**centred).expand((len(players), len(centred)))
         points = numpyro.sample("raw", prior)
         points = numpyro.deterministic("points", jnp.where(centred, points, mean + sd * points))
         links = {"logit": sigmoid, "log": jnp.exp}
         p = {free.name: links[free.link](points[:, j]) for j, free in enumerate(candidate.free)}
         numpyro.factor("trials", log_likelihood(p, players))
 
-    kernel = numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_median)
+    depth = 6 if candidate.uses_looks else 10
+    kernel = numpyro.infer.NUTS(model, max_tree_depth=depth, init_strategy=numpyro.infer.init_to_median)
     run = numpyro.infer.MCMC(
         kernel,
         num_warmup=300,
@@ -106,7 +108,9 @@ def nuts(candidate, log_likelihood, players):
 def main():
     numpyro.enable_x64()
     for name, log_likelihood in (("2005", model_2005), ("sarl", sarl_with_looks)):
-        _, players = simulate_players(name, load_protocol("dilemma").settings("dilemma"), PLAYERS, seed=11)
+        _, players = simulate_players(
+            name, load_protocol("dilemma").settings("dilemma"), PLAYERS[name], seed=11
+        )
         ours = fit(CANDIDATES[name][0], players, Pool(), 1)
         theirs = nuts(ours.candidate, log_likelihood, players)
         r_hat = max(diagnostics.r_hat(each.reshape(CHAINS, -1)) for each in np.hstack(theirs[:2]).T)
