@@ -72,7 +72,7 @@ function liveRecv() { received.push(now()); }
 def install():
     if not (HOME / "bin" / "otree").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", HOME], check=True)
-        subprocess.run([HOME / "bin" / "pip", "install", "--quiet", f"otree=={VERSION}"], check=True)
+        subprocess.run([HOME / "bin" / "pip", "install", "-qq", f"otree=={VERSION}"], check=True)
 
 
 @contextmanager
