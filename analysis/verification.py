@@ -110,7 +110,7 @@ def _by_its_rules(record: BlockRecord) -> Iterator[str]:
     session, block = record.session, record.block
     planned = block.rules.trial_count(block)
     if len(record.trials) > planned:
-        yield f"{block.name} trial {record.trials[planned].trial} is no trial of this protocol"
+        yield f"{block.name} trial {record.trials[planned].trial} is not a trial of this protocol"
     if record.trials and session.geometry is None:
         yield f"the {block.name} was played, but no screen is stored"
     if record.trials and session.geometry and block.rules.aois(block, session.geometry) != record.aois:

@@ -10,7 +10,7 @@ from analysis.export.video import write_video
 from analysis.models.sarl.parameters import MODELS
 from analysis.models.store.write_runs import dilemma_alone, store_runs
 from analysis.report.writer import write_report
-from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
+from analysis.simulation.cohort import GAZE_HZ, SimulationPlan, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
 from app.replay.playlist import Playlist, playlist_of
@@ -27,7 +27,7 @@ def run_demo(folder: Path) -> Iterator[str]:
     """Does one step after another, and says what each has done."""
     protocol = load_design("full")
     with open_store(folder / "demo.db", create=True) as store:
-        people = simulate_cohort(store, Cohort(protocol, PARTICIPANTS, SEED, GAZE_HZ))
+        people = simulate_cohort(store, SimulationPlan(protocol, PARTICIPANTS, SEED, GAZE_HZ))
         yield f"{PARTICIPANTS} simulated participants played both studies, with simulated gaze: {store}"
         store_runs(store, MODELS["sarl"], dilemma_alone(protocol), MODEL_RUNS, SEED)
         yield f"The SARL model played the dilemma {MODEL_RUNS} times."

@@ -25,7 +25,7 @@ def warm_up() -> None:
 
 
 def _tasks_and_agents() -> None:
-    from analysis.simulation.cohort import Cohort, simulate_cohort
+    from analysis.simulation.cohort import SimulationPlan, simulate_cohort
     from analysis.verification import verify_store
     from experiment_protocols.protocol.loading import load_protocol
     from experiment_protocols.tasks.platformer.levels import castle_text, parse_level
@@ -34,7 +34,7 @@ def _tasks_and_agents() -> None:
 
     protocol = load_protocol("quick")
     with TemporaryDirectory() as folder, open_store(Path(folder, "warm-up.db"), create=True) as store:
-        simulate_cohort(store, Cohort(protocol, participants=1, seed=1))
+        simulate_cohort(store, SimulationPlan(protocol, participants=1, seed=1))
         verify_store(store)
     solve(parse_level(castle_text()).without_hazards())  # as for a lab's own map
     if find_spec("jax"):

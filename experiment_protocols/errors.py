@@ -1,5 +1,5 @@
 class PlaylabError(Exception):
-    """A fault that the user can mend. The message names the cause and the remedy, in a line or two."""
+    """A fault that the user can fix. The message names the cause and the remedy, in a line or two."""
 
 
 def missing_extra(what: str, extra: str) -> PlaylabError:

@@ -27,7 +27,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 @pytest.mark.parametrize("name", ["protocols", "your-study", "platformer"])
 def test_every_protocol_in_the_manual_passes_its_check(name, tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (CHECKOUT / "docs" / f"{name}.md").read_text("utf-8"), re.DOTALL)
+    examples = re.findall(
+        r"```toml\n(.*?)```", (CHECKOUT / "docs" / f"{name}.md").read_text("utf-8"), re.DOTALL
+    )
     (tmp_path / "games.csv").write_text("T,R,P,S\n" + "70,66,12,10\n" * 5)
     assert examples
     for example in examples:

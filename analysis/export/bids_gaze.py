@@ -22,7 +22,7 @@ _HOLE_STEPS = 1.5
 def write_gaze(stem: Path, data: BlockData, tables: Mapping[str, TableDefinition]) -> None:
     """A recording for each eye that was stored, or else one of the tracker's single position.
 
-    The pointer is no eye, so it is written as a plain recording that no eye-tracking tool picks up.
+    The pointer is not an eye, so it is written as a plain recording that no eye-tracking tool picks up.
     """
     samples = tables["samples"].rows_of(data.session_data, data.block.name)
     if len(samples) < 2:

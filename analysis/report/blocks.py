@@ -45,7 +45,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Finding:
+class MainResult:
     """A line of the main results, with which the report opens."""
 
     topic: str
@@ -55,11 +55,11 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Findings:
-    by_section: dict[int, list[Finding]]  # by the section's place on the page, from 0
+class MainResults:
+    by_section: dict[int, list[MainResult]]  # by the section's place on the page, from 0
 
 
-Block = Heading | Paragraph | Notice | ResultTable | Figure | Findings
+Block = Heading | Paragraph | Notice | ResultTable | Figure | MainResults
 NOT_SIGNIFICANT = "Not significant"
 
 
@@ -71,14 +71,14 @@ class Section:
     """Marks every figure and table as simulated data, so that the mark goes wherever they are copied."""
     unit: str = "participant"
     """What its tests and error bars take to be independent: participant, or group."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[MainResult] = field(default_factory=list)
 
     def finding(
         self, topic: str, evidence: str, p: float | None = None, verdict: str = "", minor: bool = False
     ) -> None:
         """`verdict` says which way a result went, and shows only if it is significant."""
         shown = "" if p is None else verdict if p < ALPHA else NOT_SIGNIFICANT
-        self.findings.append(Finding(topic, shown, evidence, minor))
+        self.findings.append(MainResult(topic, shown, evidence, minor))
 
     def error_bars(self, within: bool = True, marks: str = "Bars") -> str:
         """A sentence for a figure's note."""

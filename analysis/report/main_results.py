@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.report.blocks import Finding, Findings, Section
+from analysis.report.blocks import MainResult, MainResults, Section
 from analysis.report.cohorts import Tables
 from analysis.study import Study
 from analysis.task import analyses_for
@@ -24,13 +24,13 @@ def main_results_section(study: Study, tables: Tables, sections: Sequence[Sectio
     if not shown:
         section.paragraph("There are no results on participants yet. The sections below say why.")
         return section
-    section.blocks.append(Findings(shown))
+    section.blocks.append(MainResults(shown))
     if more := sum(map(len, found.values())) - sum(map(len, shown.values())):
         section.paragraph(f"The sections below have {more} more, and the details.")
     return section
 
 
-def _fitting(found: dict[int, list[Finding]], lines: int) -> dict[int, list[Finding]]:
+def _fitting(found: dict[int, list[MainResult]], lines: int) -> dict[int, list[MainResult]]:
     """Takes the sections' findings in turns, the minor ones last. What a test found plays no part."""
     ranked = sorted(
         (finding.minor, sum(each.minor == finding.minor for each in findings[:number]), place, number)

@@ -32,7 +32,7 @@ class Written:
 def check_destination(page: Path, overwrite: bool) -> None:
     """Call this before long work, so that a refusal comes at once."""
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
-        raise PlaylabError(f"{page} is no name for an HTML file. Give one such as report.html.")
+        raise PlaylabError(f"{page} is not a valid name for an HTML file. Give one such as report.html.")
     if not overwrite and (page.exists() or _figure_files(page)):
         taken = page if page.exists() else _figures_folder(page)
         raise PlaylabError(f"{taken} already exists. Choose another name, or add --overwrite.")

@@ -27,7 +27,7 @@ GAZE_HZ = 60  # as the paper's tracker
 
 
 @dataclass(frozen=True)
-class Cohort:
+class SimulationPlan:
     protocol: Design | Protocol
     participants: int
     seed: int
@@ -36,7 +36,7 @@ class Cohort:
     seats: int | None = None  # people to a group, where they play each other
 
 
-def simulate_cohort(store: Store, cohort: Cohort) -> list[Session]:
+def simulate_cohort(store: Store, cohort: SimulationPlan) -> list[Session]:
     """Adds the cohort to the store. The same seed in an empty store gives the same data."""
     for task in {
         task
@@ -57,7 +57,7 @@ def simulate_cohort(store: Store, cohort: Cohort) -> list[Session]:
     return [session for members in groups for session in _simulate_group(store, cohort, design, members)]
 
 
-def _simulate_group(store: Store, cohort: Cohort, design: Design, seeds: list[int]) -> list[Session]:
+def _simulate_group(store: Store, cohort: SimulationPlan, design: Design, seeds: list[int]) -> list[Session]:
     with store.writing() as connection:
         place = new_group(connection, design, "simulated", derive(seeds[0], "group"))
     members = [enrol(store, Enrolment(design, "simulated", seed=seed, group=place)) for seed in seeds]
@@ -66,7 +66,9 @@ def _simulate_group(store: Store, cohort: Cohort, design: Design, seeds: list[in
     return [find_session(store, member.code) for member in members]
 
 
-def _simulate(store: Store, cohort: Cohort, session: Session, group: SimulatedGroup | None = None) -> Session:
+def _simulate(
+    store: Store, cohort: SimulationPlan, session: Session, group: SimulatedGroup | None = None
+) -> Session:
     seed = session.seed
     person, now_ms = Person.drawn(seed, cohort.effects), READING_MS
     eye = np.random.default_rng(

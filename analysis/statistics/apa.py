@@ -34,7 +34,9 @@ def bounded(value: float | None, digits: int = 2) -> str:
 
 def decimals_for(scale: float | None) -> int:
     """Two decimals, or as many as it takes to show three digits of a small quantity."""
-    return min(max(2, 2 - math.floor(math.log10(abs(scale)))), 15) if scale else 2
+    if not scale or not math.isfinite(scale):
+        return 2
+    return min(max(2, 2 - math.floor(math.log10(abs(scale)))), 15)
 
 
 def degrees(df: float) -> str:

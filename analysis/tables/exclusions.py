@@ -46,7 +46,7 @@ class Exclusions:
 
 
 def apply_rules(data: "SessionData") -> Exclusions:
-    """Models are no people, so no rule judges them."""
+    """Models are not people, so no rule judges them."""
     rules = ExclusionRules() if data.session.kind == "model" else data.session.protocol.exclusion
     judged = [block for block in data.blocks if rules.cover(block.block.name, block.block.task)]
     codes = {block.block.name: np.full(len(block.record.trials), KEPT, np.int8) for block in data.blocks}

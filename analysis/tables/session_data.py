@@ -163,7 +163,7 @@ class BlockData:
 
     @property
     def analysed(self) -> np.ndarray:
-        """For each trial, whether it counts: it is no training trial, and no rule for trials excludes it."""
+        """For each trial, whether it counts: not in training, and not excluded by a rule for trials."""
         return ~self.trials["training"] & (
             self.session_data.exclusions.by_trial_rule[self.block.name] == KEPT
         )

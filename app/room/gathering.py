@@ -30,7 +30,7 @@ class Copies:
         return self._sessions.get(uid)
 
     def take(self, station: str, upload: Upload) -> Held:
-        """Raises ValueError for what is no recording."""
+        """Raises ValueError for what is not a recording."""
         session, batch = self.session(upload.uid), upload.batch
         if not session or session.options.get("room", {}).get("station") != station:
             return Held(uid=upload.uid, closed=True)

@@ -38,7 +38,7 @@ class Field(ABC):
         self.item, self.area, self.unit, self.text = item, *space
         self.entry = earlier.get(item.id) or ""
         self.buttons: dict[str, Button] = {}
-        self.refused = False  # Continue was pressed on what is no answer
+        self.refused = False  # Continue was pressed on an invalid answer
 
     def answers(self) -> Answers | None:
         """None while it is not answered."""

@@ -10,7 +10,7 @@ from experiment_protocols.protocol.design import Design
 from experiment_protocols.protocol.fingerprints import all_wording
 from experiment_protocols.protocol.loading import load_design, protocol_file
 from experiment_protocols.protocol.resolved import Protocol
-from experiment_protocols.protocol.task import Finding
+from experiment_protocols.protocol.task import Problem
 from experiment_protocols.protocol.text_checks import giveaway_words
 from experiment_protocols.protocol.wording import shipped_language
 from participants_db.enrolment.slots import replace_protocol
@@ -89,14 +89,14 @@ def describe(design: Design) -> Iterator[str]:
     yield from (f"Note: {note}" for note in design.notes)
 
 
-def _findings(protocol: Protocol) -> Iterator[Finding]:
+def _findings(protocol: Protocol) -> Iterator[Problem]:
     for block in protocol.assign():
         place = block.task if block.name == block.task else f"blocks.{block.name}"
-        yield from (Finding(level, f"{place}.{text}") for level, text in block.rules.check(block))
+        yield from (Problem(level, f"{place}.{text}") for level, text in block.rules.check(block))
     yield from _font_findings(protocol)
 
 
-def _font_findings(protocol: Protocol) -> Iterator[Finding]:
+def _font_findings(protocol: Protocol) -> Iterator[Problem]:
     """Letters that the font lacks would show as boxes."""
     texts = [text for text in all_wording(protocol).values() if protocol.font or not shipped_language(text)]
     letters = {letter for text in texts for letter in text if not letter.isspace() and letter.isprintable()}
@@ -108,8 +108,8 @@ def _font_findings(protocol: Protocol) -> Iterator[Finding]:
         with TTFont(protocol.font or built_in_font(), lazy=True, fontNumber=0) as font:
             lacking = sorted(letter for letter in letters if ord(letter) not in (font.getBestCmap() or {}))
     except TTLibError:
-        yield Finding("mistake", f"font: {protocol.font} is not a font. Name a .ttf or .otf file.")
+        yield Problem("mistake", f"font: {protocol.font} is not a font. Name a .ttf or .otf file.")
         return
     if lacking:
         shown = " ".join(lacking[:_MOST_LETTERS_SHOWN])
-        yield Finding("flaw", f'font: the font lacks {shown}. Name one that has them, as font = "FILE.ttf".')
+        yield Problem("flaw", f'font: the font lacks {shown}. Name one that has them, as font = "FILE.ttf".')

@@ -32,7 +32,7 @@ LEAST_SPREAD_OVER_NOISE = 2
 WORST_POINT_FACTOR = 2  # one bad corner must not hide in a good mean
 
 
-class Look(NamedTuple):
+class TargetGaze(NamedTuple):
     """What the tracker reported while a target was shown."""
 
     target: Point
@@ -40,7 +40,7 @@ class Look(NamedTuple):
     eyes: tuple[Floats, ...] = ()  # the same for the left and the right eye
 
     @classmethod
-    def at(cls, target: Point, samples: Samples) -> "Look":
+    def at(cls, target: Point, samples: Samples) -> "TargetGaze":
         """From the samples that `Tracker.samples` gives for that time."""
         eyes = EYES if samples.dtype == RAW_EYES_SAMPLE else ()
         return cls(
@@ -103,16 +103,16 @@ def on_screen(fractions: Point, geometry: Geometry) -> Point:
     return round(fractions[0] * geometry.width_px), round(fractions[1] * geometry.height_px)
 
 
-def fit(looks: list[Look]) -> Mapping | None:
+def fit(looks: list[TargetGaze]) -> Mapping | None:
     """None unless all but one of the points were seen, at different places. Each eye gets a fit too."""
     mapping, eyes = _fit(looks), {}
     for eye, positions in zip(EYES, zip(*(look.eyes for look in looks), strict=False), strict=False):
-        if own := _fit([Look(look.target, raw) for look, raw in zip(looks, positions, strict=True)]):
+        if own := _fit([TargetGaze(look.target, raw) for look, raw in zip(looks, positions, strict=True)]):
             eyes[eye] = own
     return mapping and replace(mapping, eyes=eyes)
 
 
-def _fit(looks: list[Look]) -> Mapping | None:
+def _fit(looks: list[TargetGaze]) -> Mapping | None:
     seen = [look for look in looks if look.seen]
     if len(seen) < len(looks) - 1:
         return None
@@ -123,7 +123,7 @@ def _fit(looks: list[Look]) -> Mapping | None:
     return Mapping.fit(raw, np.array([look.target for look in seen], float))
 
 
-def measure(look: Look, mapping: Mapping, geometry: Geometry) -> Measured:
+def measure(look: TargetGaze, mapping: Mapping, geometry: Geometry) -> Measured:
     """Accuracy is the angle from the median gaze to the target; precision is the RMS step between samples."""
     if not look.seen:
         return Measured(look.target)
@@ -134,7 +134,9 @@ def measure(look: Look, mapping: Mapping, geometry: Geometry) -> Measured:
     return Measured(look.target, (x, y), float(error), float(np.sqrt(np.mean(steps**2))))
 
 
-def judge(looks: list[Look], checks: list[Look], geometry: Geometry, threshold_deg: float) -> Calibration:
+def judge(
+    looks: list[TargetGaze], checks: list[TargetGaze], geometry: Geometry, threshold_deg: float
+) -> Calibration:
     """Fits `looks` and validates the fit on `checks`."""
     mapping = fit(looks)
     fitted = [measure(look, mapping or Mapping(), geometry) for look in looks]

@@ -169,6 +169,3 @@ class InputTable:
 
     def _bad_cell(self, column: str, row: int, remark: str) -> PlaylabError:
         return self.error(row, f"{column} is {self.cells[column][row].as_py()[:40]!r}, {remark}")
-
-
-Table = InputTable  # until its two callers use the new name

@@ -95,7 +95,7 @@ class Item(Settings):
         if isinstance(self.reversed, tuple):
             for name in set(self.reversed).difference(self.rows):
                 raise ValueError(
-                    f"reversed names {name!r}, which is no row; write true for a single question"
+                    f"reversed names {name!r}, which is not a row; write true for a single question"
                 )
         return self
 
@@ -125,7 +125,7 @@ class Item(Settings):
         return self.least + self.most - answer if self.reversed else answer
 
     def typed_answer(self, typed: str) -> str | None:
-        """The value to store for what was typed, or None if it is no answer to this item."""
+        """The value to store for what was typed, or None if it is not a valid answer to this item."""
         typed = typed.strip()
         if self.kind == "text":
             return typed or None

@@ -23,7 +23,9 @@ Layer = dict[str, Any]
 
 def read_layer(path: Path) -> Layer:
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise PlaylabError(f"the file is larger than {MAX_FILE_BYTES:,} bytes, so it is no protocol.")
+        raise PlaylabError(
+            f"the file is larger than {MAX_FILE_BYTES:,} bytes, which is too large for a protocol."
+        )
     try:
         if _DEEP_KEY.search(text := path.read_text(encoding="utf-8-sig")):
             raise PlaylabError(TOO_DEEP)
@@ -62,7 +64,7 @@ def overlay(under: Layer, over: Layer, place: str = "") -> Layer:
 
 
 def leaves(value: Any, into_lists: bool = False, place: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value that is no table, with its dotted key."""
+    """Each value that is not a table, with its dotted key."""
     if isinstance(value, dict):
         for key, entry in value.items():
             yield from leaves(entry, into_lists, f"{place}.{key}" if place else key)

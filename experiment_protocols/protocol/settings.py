@@ -31,7 +31,7 @@ def _key_name(typed: object) -> str:
     name = str(typed).strip().upper()
     if not re.fullmatch(r"[A-Z0-9]|UP|DOWN|LEFT|RIGHT|SPACE", name):
         raise ValueError(
-            f"{str(typed)[:20]!r} is no key; use a letter, a digit, up, down, left, right or space"
+            f"{str(typed)[:20]!r} is not a valid key; use a letter, a digit, up, down, left, right or space"
         )
     return name
 

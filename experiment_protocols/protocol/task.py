@@ -43,7 +43,7 @@ class Source(NamedTuple):
     notes: list[str]  # add what `protocol check` should point out
 
 
-class Finding(NamedTuple):
+class Problem(NamedTuple):
     """A `mistake` stops any session. A `flaw` fails only `protocol check`."""
 
     level: Literal["mistake", "flaw"]
@@ -118,7 +118,7 @@ class Task:
         values = settings.model_dump(mode="json", exclude=settings.wording_keys, exclude_defaults=True)
         return values | {"rules_version": block.stored.rules_version}
 
-    def check(self, block: "AssignedBlock") -> Iterable[Finding]:
+    def check(self, block: "AssignedBlock") -> Iterable[Problem]:
         """Checks that need the whole protocol, or take time. Each text starts with the key at fault."""
         return ()
 

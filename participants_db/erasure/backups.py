@@ -48,7 +48,7 @@ def erase_from_backups(store: Store) -> None:
 
 
 def erase_from_set_aside(store: Store) -> None:
-    """These files are no backups: a restore has taken from them all that was readable."""
+    """These files are not backups: a restore has taken from them all that was readable."""
     erased = erased_sessions(store)
     for copy in filter(copies.is_set_aside, leftovers(store).backups):
         with copies.backup_lock(store.path), suppress(StoreError, OSError):

@@ -109,7 +109,7 @@ def next_batch(store: Store, session: Session, held: dict[str, int]) -> tuple[Ba
 
 
 def add_batch(connection: Connection, session: Session, batch: Batch) -> bool:
-    """False, with nothing stored, if it does not follow on. Raises ValueError if it is no recording."""
+    """False, with nothing stored, if it does not follow on. Raises ValueError if it is not a recording."""
     if not batch.rows.keys() <= _APPENDED.keys():
         raise ValueError("it names an unknown table")
     if any(batch.held.get(name) != _count(connection, session, _APPENDED[name]) for name in batch.rows):

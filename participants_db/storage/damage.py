@@ -12,7 +12,7 @@ from participants_db.schema.pairs import exchanges
 from participants_db.schema.recordings import sessions
 
 DAMAGED_REASON = "Part of the recording was lost to damage of the store"
-# A session's tables that are no part of its recording.
+# A session's tables that are not part of its recording.
 BOOKKEEPING = (notes.name, payments.name, exchanges.name)
 
 RowCounts = dict[str, int | None]  # by table; None where not even the number is known

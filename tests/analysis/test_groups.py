@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.export.formats import export_study
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
 from app.cli.main import main
@@ -32,7 +32,7 @@ DESIGN = design_with(
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     with open_store(tmp_path_factory.mktemp("groups") / "lab.db", create=True) as store:
-        simulate_cohort(store, Cohort(DESIGN, 9, seed=3, gaze_hz=60, seats=4))
+        simulate_cohort(store, SimulationPlan(DESIGN, 9, seed=3, gaze_hz=60, seats=4))
     return store.path
 
 
@@ -62,7 +62,7 @@ def test_both_sides_of_every_round_agree_and_a_group_shares_its_condition(store)
 
 def test_the_same_seed_gives_the_same_groups(store, tmp_path):
     with open_store(tmp_path / "again.db", create=True) as again:
-        simulate_cohort(again, Cohort(DESIGN, 9, seed=3, gaze_hz=60, seats=4))
+        simulate_cohort(again, SimulationPlan(DESIGN, 9, seed=3, gaze_hz=60, seats=4))
         pd.testing.assert_frame_equal(rounds_of(again), rounds_of(store))
 
 
@@ -70,7 +70,7 @@ def test_a_group_of_which_nobody_counts_hands_its_condition_to_the_next(store):
     first = list_sessions(store)[:4]
     for session in first:
         dismiss(store, session, "excluded", "A fire alarm")
-    [new, _] = simulate_cohort(store, Cohort(DESIGN, 2, seed=3))
+    [new, _] = simulate_cohort(store, SimulationPlan(DESIGN, 2, seed=3))
     assert (new.group.slot, new.protocol.condition) == (0, first[0].protocol.condition)
 
 

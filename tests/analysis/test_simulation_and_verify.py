@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from app.cli.main import main
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.records import read_gaze, read_record
@@ -13,7 +13,7 @@ from participants_db.store import open_store
 
 def simulated(path, people, seed, gaze_hz=None, protocol="full"):
     with open_store(path, create=True) as store:
-        sessions = simulate_cohort(store, Cohort(load_protocol(protocol), people, seed, gaze_hz))
+        sessions = simulate_cohort(store, SimulationPlan(load_protocol(protocol), people, seed, gaze_hz))
         return [read_record(store, session) for session in sessions]
 
 
@@ -71,7 +71,7 @@ def test_an_untouched_cohort_verifies(cohort, capsys):
         ),
         (
             "UPDATE trials SET data = json_set(data, '$.label', 7) WHERE {} AND trial = 60",
-            "trial 60 is no round",
+            "trial 60 is not a round",
         ),
         (
             "UPDATE trials SET data = json_set(data, '$.click_x', 0) WHERE {} AND trial = 2",

@@ -7,7 +7,7 @@ import pytest
 
 from analysis.export.formats import export_study
 from analysis.report.writer import report_sections
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
 from app.cli.commands.export import FORMATS
@@ -54,7 +54,7 @@ def test_everything_works_for_a_random_protocol(tmp_path, monkeypatch, seed):
         assert "{" not in words and "None" not in words and "nan" not in words.split()
         assert find_session(store, person.code).status == "finished"
 
-        simulate_cohort(store, Cohort(design, 3, seed, gaze_hz=60))
+        simulate_cohort(store, SimulationPlan(design, 3, seed, gaze_hz=60))
         assert verify_store(store) == 4
         playlist = playlist_of(store, find_session(store, "SIM001"), None)
         assert all(playlist.frame(number).any() for number in rng.sample(range(playlist.frames), 4))

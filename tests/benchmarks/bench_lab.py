@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.erasure import erase
 from participants_db.merging.merge import merge
@@ -27,7 +27,7 @@ def measure() -> list[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with open_store(folder / "station.db", create=True) as store:
-            [first, *_] = simulate_cohort(store, Cohort(load_protocol("full"), PARTICIPANTS, 1, 60))
+            [first, *_] = simulate_cohort(store, SimulationPlan(load_protocol("full"), PARTICIPANTS, 1, 60))
             with Recorder(store, enrolled(store)) as recorder:
                 for chunk in range(MINUTES_OF_GAZE * 600):
                     recorder.gaze(gaze(100 * chunk, 100, 200), "simulated")

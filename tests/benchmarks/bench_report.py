@@ -14,7 +14,7 @@ import pandas as pd
 
 from analysis.report.blocks import NOT_SIGNIFICANT
 from analysis.report.writer import report_sections
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.person import NO_EFFECTS, Effects
 from analysis.study import Study
 from experiment_protocols.protocol.loading import load_design
@@ -83,7 +83,7 @@ def _ten_times(folder):
 @contextlib.contextmanager
 def _simulated(folder, design, people, seed, effects, seats=None):
     with tempfile.TemporaryDirectory(dir=folder) as own, open_store(Path(own) / "s.db", create=True) as store:
-        simulate_cohort(store, Cohort(design, people, seed, 60, effects, seats))
+        simulate_cohort(store, SimulationPlan(design, people, seed, 60, effects, seats))
         study = Study(store, "simulated")
         yield study, [finding for section in report_sections(study) for finding in section.findings]
 

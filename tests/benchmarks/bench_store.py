@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.loading import load_protocol
 from participants_db.recording.recorder import Recorder
@@ -55,7 +55,7 @@ def measure():
 def waits(folder):
     db, out = folder / "lab.db", folder / "out"
     with open_store(db, create=True) as store:
-        simulate_cohort(store, Cohort(load_protocol("full"), PARTICIPANTS, 1, GAZE_HZ))
+        simulate_cohort(store, SimulationPlan(load_protocol("full"), PARTICIPANTS, 1, GAZE_HZ))
         readers = {
             "alone": None,
             "beside an export": ["export", "--out", out, "--include", "simulated", "--db", db],

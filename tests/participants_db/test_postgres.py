@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, insert, select
 
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import open_study
 from app.cli.main import main
 from experiment_protocols.equipment.station import Station
@@ -48,7 +48,7 @@ def test_export_report_and_verify_give_the_same_from_a_server_as_from_a_file(
     url, one, two, tmp_path, playlab
 ):
     pay_up(one, finished(one, stations=2).code, "Ayşe")
-    simulate_cohort(two, Cohort(quick(), 3, seed=1, gaze_hz=60))
+    simulate_cohort(two, SimulationPlan(quick(), 3, seed=1, gaze_hz=60))
     results = []
     for db, out in ((url, tmp_path / "server"), (tmp_path / "all.db", tmp_path / "file")):
         playlab("merge", one, two, "--db", db)

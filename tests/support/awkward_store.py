@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from analysis.export.formats import export_study
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.study import open_study
 from experiment_protocols.equipment.gaze import blank_samples
@@ -114,7 +114,7 @@ def fill(path):
             order = itertools.count(TRIAL_MS)
             path_taken = ("Ts", "Ts", "Rs", "elsewhere", "Ps")
             play_dilemma(recorder, looks=[Look(aoi, next(order), next(order), trial=1) for aoi in path_taken])
-        simulate_cohort(store, Cohort(load_protocol("quick"), 1, 3, gaze_hz=60))
+        simulate_cohort(store, SimulationPlan(load_protocol("quick"), 1, 3, gaze_hz=60))
     return path
 
 

@@ -11,7 +11,7 @@ from analysis.export.formats import export_study
 from analysis.gaze.simulator import PERFECT, ScanPath, simulate_gaze
 from analysis.report.blocks import Heading, Notice, Paragraph, ResultTable
 from analysis.report.writer import report_sections
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.study import Study
 from app.cli.main import main
@@ -30,7 +30,7 @@ class Lab:
         return load_protocol(self.folder / "own.toml")
 
     def simulate(self, text, people, **options):
-        return simulate_cohort(self.store, Cohort(self.protocol(text), people, seed=1, **options))
+        return simulate_cohort(self.store, SimulationPlan(self.protocol(text), people, seed=1, **options))
 
     def person(self, protocol, labels, source=None, answers=None, calibrated=False):
         """A real participant who clicks these buttons, having looked at Ts and then Rs before each."""

@@ -44,7 +44,7 @@ class DilemmaAnalysis(TaskAnalysis):
                 f"{block.name} trial {trial.trial}",
             )
             if stored.label not in (*LABELS, None) or (stored.label is None) != trial.timed_out:
-                yield f"{place} is no round of this protocol"
+                yield f"{place} is not a round of this protocol"
             played = match.replay(trial.data)
             was = stored._asdict() | {
                 name: getattr(trial, name) for name in ("training", "layout", "paid_points")

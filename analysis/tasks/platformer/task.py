@@ -85,7 +85,7 @@ class PlatformerAnalysis(TaskAnalysis):
         ]
 
     def wide_values(self, data: BlockData) -> Values:
-        """The deaths and positions of an unfinished game are no result, so they stay out."""
+        """The deaths and positions of an unfinished game are not results, so they stay out."""
         return {
             f"{column.name}_{result['game']}": result[column.name]
             for result in results(data)

@@ -44,7 +44,7 @@ class QuestionnaireAnalysis(TaskAnalysis):
                 (item.is_numeric and item.typed_answer(answer.value) is None)
                 or (item.kind == "choice" and answer.value not in item.options)
             ):
-                yield f"{answer.value!r} is no answer to the question {item.id}"
+                yield f"{answer.value!r} is not a valid answer to the question {item.id}"
 
     def tables(self, scope: Scope) -> list[TableDefinition]:
         return [questionnaire_table(scope)]

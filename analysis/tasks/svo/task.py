@@ -49,7 +49,7 @@ class SvoAnalysis(TaskAnalysis):
                 data["own"],
                 data["other"],
             ):
-                yield f"{trial.block} trial {trial.trial} is no split of item {item}"
+                yield f"{trial.block} trial {trial.trial} is not a split of item {item}"
             elif "click_x" in data and not record.aois[1][f"option_{option}"].contains(
                 data["click_x"], data["click_y"]
             ):

@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from analysis.simulation.cohort import GAZE_HZ, Cohort, simulate_cohort
+    from analysis.simulation.cohort import GAZE_HZ, SimulationPlan, simulate_cohort
     from app.start.protocols import ready_design
     from participants_db.store import open_store
 
@@ -31,7 +31,9 @@ def run(args: argparse.Namespace) -> None:
         if not design.in_groups:
             raise PlaylabError(f"In {design.name} nobody plays another person. Leave out --seats.")
         design.check_seats(args.seats)
-    cohort = Cohort(design, args.participants, args.seed, GAZE_HZ if args.gaze else None, seats=args.seats)
+    cohort = SimulationPlan(
+        design, args.participants, args.seed, GAZE_HZ if args.gaze else None, seats=args.seats
+    )
     with open_store(args.db, create=True) as store:
         sessions = simulate_cohort(store, cohort)
     print(

@@ -76,7 +76,7 @@ def table_figure(
 
 
 def example_figure(block: AssignedBlock, size: Size) -> Figure:
-    """The instructions' table. It is no dilemma, so it hints at nothing and suits either labelling."""
+    """The instructions' table. It is not a dilemma, so it hints at nothing and suits either labelling."""
     orientation = Orientation(own_on_right=bool(block.levels.get("flip_sides")))
     cells = zip(arrange(1, 1, (0, 0), orientation, False).pairs.values(), block.settings.example, strict=True)
     numbers = {aoi: number for aois, pair in cells for aoi, number in zip(aois, pair, strict=True)}

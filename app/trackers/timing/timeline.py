@@ -49,7 +49,7 @@ class DropCounter:
         if self._period <= 0:
             self._period = steps.mean() if len(steps) else 0
             return 0
-        # Uneven stamps leave a hole and then bunch up, which is no loss.
+        # Uneven stamps leave a hole and then bunch up, which is not a loss.
         missing = int((np.round(steps / self._period) - 1).sum()) - self._surplus
         self._surplus = min(max(-missing, 0), int(LONGEST_BUNCH_MS / self._period))
         return max(missing, 0)

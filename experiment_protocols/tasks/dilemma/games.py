@@ -7,7 +7,7 @@ from experiment_protocols.tasks.dilemma.payoffs import Payoffs
 GAME_CLASSES = {
     "dilemma": "A Prisoner's Dilemma for both players",
     "stag_hunt": "Both do best by matching the other's move; C pays more if matched, and D is safer",
-    "coordination": "Both do best by matching the other's move, but it is no stag hunt",
+    "coordination": "Both do best by matching the other's move, but it is not a stag hunt",
     "chicken": "Both do best by making the move that the other does not",
     "dominant_both": "Each has a dominant move, but it is no Prisoner's Dilemma",
     "dominant_own": "Only the participant has a dominant move",

@@ -9,7 +9,7 @@ from experiment_protocols.equipment.geometry import Box, Geometry
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.protocol.groups import MAX_SEATS, PairPlay, fewest_seats
 from experiment_protocols.protocol.layers import Layer
-from experiment_protocols.protocol.task import Finding, Source, Task
+from experiment_protocols.protocol.task import Problem, Source, Task
 from experiment_protocols.protocol.wording import shipped_language
 from experiment_protocols.tasks.dilemma import wording
 from experiment_protocols.tasks.dilemma.game_sources import GameSource, resolve_games
@@ -71,19 +71,19 @@ class Dilemma(Task):
         rate = {"per_point": f"{payment.per_point.normalize():f} {payment.currency}"}
         return super().fingerprinted(block) | rate | ({"questions": asked} if asked else {})
 
-    def check(self, block: AssignedBlock) -> Iterator[Finding]:
+    def check(self, block: AssignedBlock) -> Iterator[Problem]:
         settings: DilemmaSettings = block.settings
         own_example = [list(pair) for pair in settings.example] != self.defaults()[self.name]["example"]
         about_it = (check for check in settings.comprehension if check.answer.isdecimal())
         if own_example and any(shipped_language(check.text) for check in about_it):
-            yield Finding(
+            yield Problem(
                 "mistake",
                 "example: the built-in comprehension questions ask about the built-in table. "
                 "Write your own under [[dilemma.comprehension]].",
             )
         strangers = block.pair_play and block.pair_play.matching == "perfect-stranger"
         if strangers and (seats := fewest_seats(block.protocol.assign())) > MAX_SEATS:
-            yield Finding(
+            yield Problem(
                 "mistake",
                 f"opponent.matching: perfect strangers would need {seats} people, and a room has at most "
                 f'{MAX_SEATS} seats. Play fewer rounds or supergames, or choose "random".',

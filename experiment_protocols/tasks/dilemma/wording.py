@@ -13,6 +13,9 @@ def placeholders(block: AssignedBlock) -> dict[str, object]:
     first, second = settings.moves or ("1", "2")
     sides = ["on_left", "on_right"][:: -1 if block.levels.get("flip_sides") else 1]
     own_side, other_side = ("", "") if settings.flip_sides == "round" else map(text, sides)
+    payment = block.protocol.payment
+    # An example of 1000 points would promise far too much where a point is worth a lot.
+    rate_points = next((points for points in (10, 100) if points * payment.per_point >= 1), EXAMPLE_POINTS)
     by_key = settings.answer_by == "key"
     return {
         "computer": _other_label(block),
@@ -26,7 +29,9 @@ def placeholders(block: AssignedBlock) -> dict[str, object]:
         "key_2": key_caption(block, settings.keys[1]),
         "own_side": own_side,
         "other_side": other_side,
-        "money": block.protocol.payment.rate(EXAMPLE_POINTS),
+        "money": payment.rate(EXAMPLE_POINTS),
+        "rate_points": rate_points,
+        "rate_money": payment.rate(rate_points),
         "table_changes": _table_changes(block),
         "how_to_choose": text("dilemma_by_key" if by_key else "dilemma_by_click"),
         "after_choosing": text("dilemma_with_feedback" if settings.feedback else "dilemma_no_feedback"),
@@ -66,10 +71,16 @@ def instructions(block: AssignedBlock) -> list[str]:
 
 
 def debrief(block: AssignedBlock) -> str:
-    if block.settings.opponent.is_human:
-        return block.raw_text("debrief_people")
-    reacts = block.settings.opponent.strategy not in ("random", "sequence")
-    return block.raw_text("debrief_program" if reacts else "debrief_fixed_program")
+    """Where the blocks have different kinds of opponent, each sentence speaks of some rounds only."""
+    blocks = [each for each in block.protocol.assign() if isinstance(each.settings, DilemmaSettings)]
+    mixed = len({_opponent_kind(each.settings) for each in blocks}) > 1
+    return block.raw_text(f"debrief_{'some_' * mixed}{_opponent_kind(block.settings)}")
+
+
+def _opponent_kind(settings: DilemmaSettings) -> str:
+    if settings.opponent.is_human:
+        return "people"
+    return "fixed_program" if settings.opponent.strategy in ("random", "sequence") else "program"
 
 
 def key_caption(block: AssignedBlock, key: str) -> str:

@@ -1,6 +1,6 @@
 """The way that a sensible person takes: plain moves between resting places, with jumps well timed.
 
-The solver's perfect run is no model for people, because it jumps at the last pixel and steers in the air.
+The solver's perfect run is a poor model for people, because it jumps at the last pixel and steers in the air.
 """
 
 from functools import lru_cache

@@ -6,7 +6,7 @@ from typing import Any
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.blocks import AssignedBlock
 from experiment_protocols.protocol.layers import Layer, beside
-from experiment_protocols.protocol.task import Finding, Source, Task
+from experiment_protocols.protocol.task import Problem, Source, Task
 from experiment_protocols.studies import STUDIES
 from experiment_protocols.tasks.platformer.levels import CASTLE_PERFECT_S, castle_text, parse_level
 from experiment_protocols.tasks.platformer.settings import PlatformerSettings
@@ -63,7 +63,7 @@ class Platformer(Task):
         bonus = {"bonus": block.protocol.payment.rate(settings.win_points)} if settings.win_points else {}
         return super().fingerprinted(block) | {"map": list(settings.level.rows), "versions": versions} | bonus
 
-    def check(self, block: AssignedBlock) -> Iterator[Finding]:
+    def check(self, block: AssignedBlock) -> Iterator[Problem]:
         """The solver proves a lab's own map playable."""
         settings: PlatformerSettings = block.settings
         if settings.level != parse_level(castle_text()):
@@ -73,9 +73,9 @@ class Platformer(Task):
                 versions = [settings.versions[name] for name in settings.play]
                 check_level(settings.level, versions, settings.time_limit_s)
             except PlaylabError as error:
-                yield Finding("mistake", f"map: {error}")
+                yield Problem("mistake", f"map: {error}")
         elif settings.time_limit_s < CASTLE_PERFECT_S:
-            yield Finding(
+            yield Problem(
                 "flaw",
                 f"time_limit_s: nobody can win in {settings.time_limit_s} s, since a perfect run takes "
                 f"{CASTLE_PERFECT_S:.1f} s. Raise it.",

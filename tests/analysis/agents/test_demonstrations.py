@@ -8,7 +8,7 @@ from analysis.agents.environment.levels import load_level
 from analysis.agents.environment.stepping import ACTION_KEYS
 from analysis.agents.learning.demonstrations import examples_of
 from analysis.agents.store import read_demonstrations
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.headless import headless_session
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.tasks.platformer import physics
@@ -79,7 +79,7 @@ def test_real_games_replace_simulated_ones_and_the_words_say_whose_they_are(tmp_
 
         with pytest.raises(PlaylabError, match=r"no demonstrations.*playlab simulate"):
             words()
-        simulate_cohort(store, Cohort(protocol, 2, 1))
+        simulate_cohort(store, SimulationPlan(protocol, 2, 1))
         assert words() == "4 games of simulated participants"
         with headless_session(store, Enrolment(protocol, "participant")) as recorder:
             recorder.block = "platformer"

@@ -10,7 +10,7 @@ import pytest
 
 from analysis.export.formats import export_study
 from analysis.simulation.block import SimulatedBlock
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.simulation.person import Effects, Person
 from analysis.study import Study
@@ -89,7 +89,7 @@ def study(tmp_path_factory):
         for code in TRACKERS:
             take_part(store, design, code)
         for seed in SEEDS[::2]:
-            simulate_cohort(store, Cohort(random_design(seed), 1, seed))
+            simulate_cohort(store, SimulationPlan(random_design(seed), 1, seed))
         yield Study(store, "simulated")
     analysis_of.cache_clear()
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from analysis.export.folder import UNFINISHED
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from participants_db.store import open_store
 from tests.support import kills
 from tests.support.awkward_store import exporting, protocol_with
@@ -24,7 +24,7 @@ def contents(folder):
 
 @pytest.mark.timeout(120 + 10 * kills.KILLS)
 def test_a_killed_export_never_looks_whole_and_can_be_repeated(tmp_path):
-    folder, cohort = tmp_path / "original", Cohort(protocol_with(tasks=["dilemma"]), 2, 1, gaze_hz=60)
+    folder, cohort = tmp_path / "original", SimulationPlan(protocol_with(tasks=["dilemma"]), 2, 1, gaze_hz=60)
     with open_store(folder / "lab.db", create=True) as store:
         simulate_cohort(store, cohort)
         exporting(folder, FORMATS)

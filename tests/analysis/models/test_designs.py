@@ -9,7 +9,7 @@ from analysis.models.data import choice_table
 from analysis.models.fitting.strategies import estimate_strategies
 from analysis.models.store.read_decisions import read_decisions
 from analysis.models.store.read_study import read_groups
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import Study
 from participants_db.store import open_store
 from tests.support.protocols import design_with
@@ -35,7 +35,7 @@ def sources(tmp_path_factory):
         exclusion={"min_rt_ms": 1300, "max_wrong_answers": 3},
     )
     with open_store(folder / "lab.db", create=True) as store:
-        simulate_cohort(store, Cohort(design, 16, seed=1, seats=4))
+        simulate_cohort(store, SimulationPlan(design, 16, seed=1, seats=4))
         export_study(study := Study(store, "simulated"), folder / "out")
         assert len(study.included) < 16
         yield study, folder / "out" / "dilemma_trials.csv"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from analysis.report.blocks import Notice, ResultTable
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.headless import headless_session
 from analysis.study import Study
 from analysis.tasks.platformer import agent_similarity
@@ -37,7 +37,7 @@ def store(tmp_path):
     """Simulated people, an agent that plays as they do, one that stands still, and one with more time."""
     protocol, rng = tiny_protocol(tmp_path), np.random.default_rng(1)
     with open_store(tmp_path / "lab.db", create=True) as store:
-        simulate_cohort(store, Cohort(protocol, 16, 1))
+        simulate_cohort(store, SimulationPlan(protocol, 16, 1))
         for name, limit in [("mimic", 30)] * 8 + [("statue", 30), ("unhurried", 60)]:
             settings = protocol.settings("platformer").model_copy(
                 update={"play": ("OG",), "time_limit_s": limit}

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis.report.blocks import NOT_SIGNIFICANT, Figure, Findings, Section
+from analysis.report.blocks import NOT_SIGNIFICANT, Figure, MainResults, Section
 from analysis.report.main_results import MOST_LINES, main_results_section
 from analysis.report.pictures import draw_pictures
 from analysis.report.writer import report_sections
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.simulation.person import NO_EFFECTS, Effects
 from analysis.statistics import apa
 from analysis.study import Study
@@ -32,7 +32,7 @@ GAZE_CLAIMS = ("spread of fixations", "fixations on payoffs", "Over the last 2 s
 
 
 def simulated(lab, base, people, changes=(), **options):
-    simulate_cohort(lab.store, Cohort(design_with(base, **dict(changes)), people, seed=1, **options))
+    simulate_cohort(lab.store, SimulationPlan(design_with(base, **dict(changes)), people, seed=1, **options))
     study = Study(lab.store, "simulated")
     return study, Reading(report_sections(study))
 
@@ -113,7 +113,7 @@ def test_conditions_are_tested_on_the_groups_that_had_them(lab):
     design = design_with(None, tasks=["dilemma"], factors=factors, dilemma=GROUP_GAME)
     reports = []
     for people in (4, 4, 16):
-        simulate_cohort(lab.store, Cohort(design, people, seed=1, effects=effects, seats=4))
+        simulate_cohort(lab.store, SimulationPlan(design, people, seed=1, effects=effects, seats=4))
         reports.append(lab.read())
     one, two, six = reports
     assert "tests need at least two" in one.text and not any(one.verdicts.values())
@@ -162,7 +162,7 @@ def test_the_main_results_fit_their_lines_and_drop_minor_ones_first(lab, sizes):
         for number in range(size):
             section.finding(str(number), "", minor=number > 0 and random.random() < 0.5)
     tables = Study(lab.store).tables()
-    [shown] = Reading([main_results_section(Study(lab.store), tables, sections)]).of(Findings)
+    [shown] = Reading([main_results_section(Study(lab.store), tables, sections)]).of(MainResults)
     lines = [finding for findings in shown.by_section.values() for finding in findings]
     assert min(sum(sizes) + len(sizes), MOST_LINES - 1) <= len(lines) + len(shown.by_section) <= MOST_LINES
     major = [sum(not each.minor for each in sections[place - 1].findings) for place in shown.by_section]

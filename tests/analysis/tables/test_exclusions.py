@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.export.formats import export_study
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import Study
 from app.cli.main import main
 from experiment_protocols.errors import PlaylabError
@@ -118,7 +118,7 @@ def test_rules_judge_any_task_that_they_apply_to(tmp_path):
             tasks=["svo", "dilemma"], exclusion={"max_rt_ms": 1999, "applies_to": applies_to}
         )
         with open_store(tmp_path / f"{applies_to}.db", create=True) as store:
-            simulate_cohort(store, Cohort(protocol, 1, seed=1))
+            simulate_cohort(store, SimulationPlan(protocol, 1, seed=1))
             tables = Study(store, "simulated").tables("svo_trials", "wide")
         assert set(tables["svo_trials"].excluded) == {svo_excluded}
         assert tables["wide"].svo_angle.isna().item() == svo_excluded

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from analysis.export.formats import FORMATS
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from app.cli.commands import export
 from app.cli.main import main
 from participants_db.enrolment.enrol import Enrolment, enrol
@@ -48,7 +48,7 @@ def test_a_session_that_never_started_exports(tmp_path, format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_disk_that_fills_at_the_last_bytes_leaves_nothing_and_says_so(tmp_path, format):
     with open_store(tmp_path / "s.db", create=True) as store:
-        simulate_cohort(store, Cohort(protocol_with(), 1, seed=1, gaze_hz=500))
+        simulate_cohort(store, SimulationPlan(protocol_with(), 1, seed=1, gaze_hz=500))
         command = ["export", "--db", str(store), "--include", "simulated", "--format", format, "--out"]
         assert main([*command, str(tmp_path / "whole")]) == 0
         room = max(path.stat().st_size for path in (tmp_path / "whole").rglob("*")) - 20

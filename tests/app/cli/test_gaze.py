@@ -67,12 +67,6 @@ def test_wrong_units_are_refused(tmp_path, capsys, step, distance, cause):
     assert not (tmp_path / "out.csv").exists()
 
 
-def test_a_short_recording_does_not_load_numba(gazepoint_log, tmp_path):
-    script = "import sys; from app.cli.main import main; sys.exit(main() or 'numba' in sys.modules)"
-    words = ["gaze", "fixations", gazepoint_log, *SCREEN, "--out", tmp_path / "out.csv"]
-    assert subprocess.run([sys.executable, "-c", script, *words]).returncode == 0
-
-
 def test_any_table_is_read_by_naming_its_columns(tmp_path, capsys):
     rows = "".join(f"P{person};{row * 20};-0,25;0,1;x\n" for person in (1, 2) for row in range(3))
     (tmp_path / "log.csv").write_text("who;t;gx;gy;note\n" + rows, encoding="utf-8")

@@ -15,7 +15,7 @@ from analysis.models.simulation import engine
 from analysis.models.simulation.runs import run_seeds, simulate
 from analysis.models.store.read_study import read_groups, report_sections
 from analysis.models.warm_up import compile_kernels
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import open_study
 from app.cli.commands import model as command
 from app.cli.main import main
@@ -45,7 +45,7 @@ def playlab(capsys):
 def people(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "lab.db"
     with open_store(path, create=True) as store:
-        simulate_cohort(store, Cohort(DILEMMA, 5, 1, gaze_hz=60))
+        simulate_cohort(store, SimulationPlan(DILEMMA, 5, 1, gaze_hz=60))
     return path
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from analysis.export.formats import export_study
-from analysis.simulation.cohort import Cohort, simulate_cohort
+from analysis.simulation.cohort import SimulationPlan, simulate_cohort
 from analysis.study import Study
 from analysis.verification import verify_store
 from app.cli.commands.export import FORMATS
@@ -19,7 +19,7 @@ from tests.support.room import both_sides
 def test_everything_works_for_a_random_protocol_between_people(tmp_path, seed):
     design = random_design(seed, among_people=True)
     with open_store(tmp_path / "lab.db", create=True) as store:
-        people = simulate_cohort(store, Cohort(design, 7, seed, gaze_hz=60, seats=4))
+        people = simulate_cohort(store, SimulationPlan(design, 7, seed, gaze_hz=60, seats=4))
         assert verify_store(store) == 7
         assert (
             len({(each.group.name, each.cell.order, each.protocol.condition_number) for each in people}) == 2

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.clock import Clock
-from app.trackers.calibration import Look
+from app.trackers.calibration import TargetGaze
 from app.trackers.check import check_tracker
 from app.trackers.device import TrackerContext
 from app.trackers.devices.gazepoint import COLUMNS, Decoder, Gazepoint
@@ -65,7 +65,7 @@ def test_gaze_and_markers_over_loopback():
         tracking(f"gazepoint://127.0.0.1:{line.port}") as (tracker, recording),
     ):
         tracker.mark("onset 7")
-        look = Look.at((320, 768), tracker.samples(0, math.inf))
+        look = TargetGaze.at((320, 768), tracker.samples(0, math.inf))
         wait_until(lambda: b'USER="onset 7"' in unit.record(0, 0, None))
     samples = recording.samples
     assert set(samples[["x_px", "y_px", "pupil"]].tolist()) == {(320, 768, 18.5)}
