@@ -12,4 +12,7 @@ set_up(
 if not install_tobii_sdk():
     print("There is no Python 3.10 here, so the test of Tobii's SDK will be skipped.")
 warm_up()
-hand_over(program("python"), "-m", "pytest", "-q", "-n", "2", *sys.argv[1:], folder=CHECKOUT)
+# Three workers for two cores, since the tests in real windows mostly wait.
+hand_over(
+    program("python"), "-m", "pytest", "-q", "-n", "3", "--dist", "worksteal", *sys.argv[1:], folder=CHECKOUT
+)

@@ -12,8 +12,8 @@ from app.trackers.calibration import (
     DRIFT_POINT,
     VALIDATION_POINTS,
     Calibration,
-    Look,
     Point,
+    TargetGaze,
     fit,
     judge,
     measure,
@@ -83,17 +83,17 @@ class Calibrator:
             return "Drift check: no eye was seen."
         return None if passed else f"Drift check: the gaze is {error:.2f}° off (limit {limit:g}°)."
 
-    def _looks(self, points: Iterable[Point], purpose: str) -> list[Look]:
+    def _looks(self, points: Iterable[Point], purpose: str) -> list[TargetGaze]:
         """A point that a blink hid is shown once more at the end."""
         looks = [self._look(on_screen(point, self._geometry), purpose) for point in points]
         if sum(look.seen for look in looks) < len(looks) / 2:
             return looks
         return [look if look.seen else self._look(look.target, purpose) for look in looks]
 
-    def _look(self, target: Point, purpose: str) -> Look:
+    def _look(self, target: Point, purpose: str) -> TargetGaze:
         pages, tracker, settings = self._pages, self._tracker, self._settings
         if tracker.alarm:
-            return Look.at(target, tracker.samples(0, 0))
+            return TargetGaze.at(target, tracker.samples(0, 0))
         pages.window.hide_pointer()
         onset_ms = pages.window.show(dot_scene(target, self._geometry))
         pages.state.screen = Screen("gaze_target")
@@ -102,4 +102,4 @@ class Calibrator:
         end_ms = pages.hold(onset_ms, duration_ms) + duration_ms
         while tracker.newest_ms < end_ms and pages.window.clock.now() < end_ms + LAST_SAMPLES_MS:
             pages.listen()
-        return Look.at(target, tracker.samples(end_ms - settings.point_sample_ms, end_ms))
+        return TargetGaze.at(target, tracker.samples(end_ms - settings.point_sample_ms, end_ms))

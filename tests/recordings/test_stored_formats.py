@@ -1,6 +1,6 @@
 """Each folder holds a store of one format version, and the tables exported from it then. Never edit them.
 
-In 0001, a script played P007 through the real windows, with a kill in each task. The rest is simulated.
+In each, a script played P007 through the real windows, and was killed on the way. The rest is simulated.
 """
 
 import shutil
@@ -18,6 +18,7 @@ from participants_db.sessions import find_session
 from participants_db.store import open_store
 
 FORMATS = sorted(store.parent for store in Path(__file__).parent.glob("*/store.db"))
+GAZE_SAMPLES = {"0001": 547, "0003": 819}
 
 
 def as_text(path):
@@ -34,7 +35,7 @@ def test_an_earlier_store_opens_verifies_and_exports_what_it_did(folder, write, 
     db = str(shutil.copyfile(folder / "store.db", tmp_path / "store.db"))
     with open_store(db, write=write) as store:
         person = find_session(store, "P007")
-        assert len(read_gaze(store, person).samples) == 547
+        assert len(read_gaze(store, person).samples) == GAZE_SAMPLES[folder.name]
         assert [entry.name for entry in ledger(store)] == ["Example name"]
         assert len(notes_of(store, person)) == 1
     assert main(["verify", "--db", db]) == 0

@@ -21,9 +21,8 @@ def test_everything_works_for_a_random_protocol_between_people(tmp_path, seed):
     with open_store(tmp_path / "lab.db", create=True) as store:
         people = simulate_cohort(store, SimulationPlan(design, 7, seed, gaze_hz=60, seats=4))
         assert verify_store(store) == 7
-        assert (
-            len({(each.group.name, each.cell.order, each.protocol.condition_number) for each in people}) == 2
-        )
+        cells = {(each.group.name, each.cell.order, each.protocol.condition_number) for each in people}
+        assert len(cells) == (2 if design.fewest_seats <= 3 else 1)  # the three left over may be too few
         shown = [screen for screen in dry_run(people[0], (1920, 1080)) if screen.block == "one"]
         words = " ".join(shape.text for screen in shown for shape in screen.scene if isinstance(shape, Label))
         assert "{" not in words and "None" not in words and "omputer" not in words

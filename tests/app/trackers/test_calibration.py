@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from app.trackers.calibration import (
     CALIBRATION_POINTS,
     VALIDATION_POINTS,
-    Look,
+    TargetGaze,
     degrees_between,
     judge,
     measure,
@@ -25,7 +25,7 @@ DEGREE = GEOMETRY.px_per_degree
 
 def looks(points, report=lambda x, y: (x, y)):
     targets = [on_screen(point, GEOMETRY) for point in points]
-    return [Look.at(at, raw_samples(*np.tile(report(*at), (30, 1)).T, True)) for at in targets]
+    return [TargetGaze.at(at, raw_samples(*np.tile(report(*at), (30, 1)).T, True)) for at in targets]
 
 
 def judged(fitting=lambda x, y: (x, y), checking=None):
@@ -61,7 +61,7 @@ def test_each_eye_is_fitted_on_its_own_and_survives_the_store():
     def look(target):
         samples = reported(*target)
         Mapping(x_terms=(9, 2, 0, 0, 0, 0)).calibrate(samples)  # an earlier calibration is in force
-        return Look.at(target, with_raw_eyes(samples, reported(*target)))
+        return TargetGaze.at(target, with_raw_eyes(samples, reported(*target)))
 
     calibration = judge(
         [look(on_screen(point, GEOMETRY)) for point in CALIBRATION_POINTS], [look((9, 9))], GEOMETRY, 1
@@ -77,7 +77,7 @@ def test_angles_by_hand():
         math.degrees(math.atan(16.85 / 60))
     )
     shaking = raw_samples([640 + DEGREE + side * DEGREE / 10 for side in (-1, 1) * 10], [512] * 20, True)
-    measured = measure(Look.at((640, 512), shaking), Mapping(), GEOMETRY)
+    measured = measure(TargetGaze.at((640, 512), shaking), Mapping(), GEOMETRY)
     assert (measured.error_deg, measured.precision_deg) == pytest.approx((1, 0.2), abs=0.002)
 
 
