@@ -7,7 +7,7 @@ from experiment_protocols.errors import PlaylabError
 
 TITLE = "Playlab"
 WINDOWED_SHARE = 0.9  # of the screen's width and height
-POLL_S = 0.0001  # between two looks at the input
+POLL_S = 0.00002  # between two looks at the input. The system adds about 0.05 ms
 DOUBLE_CLICK_MS = 350  # a page ignores input this long, lest one double click answer two pages
 
 
