@@ -110,7 +110,7 @@ def latencies_ms(folder, rounds):
         pages, found = [browser.new_page() for _ in range(2)], []
         for page in pages:
             page.goto(address)
-            page.wait_for_function("liveSocket.readyState === 1")
+            page.wait_for_function("window.liveSocket?.readyState === 1")
         for number in range(rounds):
             for page in pages[:: 1 if number % 2 else -1]:
                 # By a timer, so that the browser's driver is idle meanwhile.
