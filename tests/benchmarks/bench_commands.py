@@ -1,17 +1,23 @@
-"""Each command that no other benchmark times, as users call it: on a usual study, and on ten times that."""
+"""The console's pages, and each command that no other benchmark times: on a usual study, and on ten times
+that.
+"""
 
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import update
 
 from analysis.gaze.simulator import ScanPath, simulate_gaze
 from analysis.gaze.tables import write_gaze_table
 from experiment_protocols.equipment.geometry import Geometry
 from experiment_protocols.key_log import TICKS_PER_SECOND
 from participants_db.records import read_record
+from participants_db.schema.recordings import sessions
 from participants_db.sessions import list_sessions
 from participants_db.store import open_store
+from tests.support.console import running_console
 from tests.support.measuring import timed_run
 
 USUAL = 40
@@ -39,6 +45,20 @@ def write_gaze(path, duration_ms):
     write_gaze_table(path, simulate_gaze(scan, Geometry(1920, 1080, 37.6, 21.2, 60), 500, rng))
 
 
+def page_times(db):
+    """Each page's first loading in ms, and the median of five more. The people count as real, so all show."""
+    with open_store(db, write=True) as store, store.writing() as connection:
+        connection.execute(update(sessions).values(kind="participant"))
+    found = {}
+    with running_console(db) as console:
+        for path in ("/", "/balance", "/payments", "/data", "/station", "/room", "/sessions/SIM002"):
+            ends_ms = [1000 * time.perf_counter()]
+            ends_ms += [console.page(path) and 1000 * time.perf_counter() for _ in range(6)]
+            first, *later = np.diff(ends_ms)
+            found[path] = f"{first:.0f}, then {np.median(later):.0f} ms"
+    return found
+
+
 def on_a_study(folder, people):
     """Each command's seconds and megabytes, and the seconds that the study's people played."""
     folder.mkdir()
@@ -56,6 +76,7 @@ def on_a_study(folder, people):
         "replay --video, one game": ("replay", "SIM002", "--game", "OG", "--video", folder / "v.mp4", *db),
         "model fit": ("model", "fit", *simulated),
         "model compare": ("model", "compare", *simulated),
+        "model strategies": ("model", "strategies", *simulated),
         "model simulate, as many runs": ("model", "simulate", "--runs", people, "--db", folder / "runs.db"),
         "protocol check, 100 and 1,000 games": ("protocol", "check", protocol),
         "gaze convert, 15 and 150 min at 500 Hz": ("gaze", "convert", gaze, "--out", folder / "g.csv"),
@@ -72,6 +93,11 @@ def measure():
             on_a_study(folder / "usual", USUAL),
             on_a_study(folder / "large", 10 * USUAL),
         )
+        pages = [page_times(folder / size / "lab.db") for size in ("usual", "large")]
+        previews = {
+            name: playlab("protocol", "preview", name, "--out", folder / f"{name}.html")
+            for name in ("full", "framing", "supergames")
+        }
         demo_s, demo_mb = playlab("demo", "--out", folder / "demo")
         new_s, new_mb = playlab("protocol", "new", "full", folder / "new.toml")
     rows = []
@@ -89,6 +115,14 @@ def measure():
             "`simulate --gaze`, one participant",
             f"{usual['simulate --gaze'][0] / USUAL:.3f} s",
             "under 0.25 s",
+        ),
+        *(
+            (f"The console's page {path}", f"{ms}; at ten times {pages[1][path]}", "")
+            for path, ms in pages[0].items()
+        ),
+        *(
+            (f"`protocol preview {name}`", f"{s:.1f} s, {mb:.0f} MB", "")
+            for name, (s, mb) in previews.items()
         ),
         ("`demo`", f"{demo_s:.1f} s, {demo_mb:.0f} MB", ""),
         ("`protocol new`", f"{new_s:.1f} s, {new_mb:.0f} MB", ""),

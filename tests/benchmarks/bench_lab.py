@@ -43,7 +43,7 @@ def measure() -> list[tuple[str, str, str]]:
             open_store(folder / "all.db", create=True) as target,
         ):
             return [
-                row(f"Open and check a store of {size}", lambda: _open(store.path), "under 0.1 s"),
+                row(f"Open and check a store of {size}", lambda: _open(store.path), "under 2 x"),
                 row("Back it up, comparing every row", lambda: back_up(store), "under 5 x"),
                 row("Merge it into an empty store", lambda: merge(target, store), "under 20 x"),
                 row("Merge it again", lambda: merge(target, store), "under 2 x"),

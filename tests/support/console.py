@@ -38,6 +38,10 @@ class Console:
         with self._opener.open(request) as response:
             return json.load(response)
 
+    def page(self, path):
+        with self._opener.open(self.root + path) as response:
+            return response.read()
+
     def news(self, code):
         return self.ask(f"/live?{urlencode({'watch': code})}")
 
