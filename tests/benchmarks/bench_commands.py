@@ -1,5 +1,4 @@
-"""The console's pages, and each command that no other benchmark times: on a usual study, and on ten times
-that.
+"""The console's pages and the commands that no other benchmark times, on 40 sessions and on 400."""
 """
 
 import tempfile
