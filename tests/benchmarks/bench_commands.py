@@ -1,5 +1,4 @@
 """The console's pages and the commands that no other benchmark times, on 40 sessions and on 400."""
-"""
 
 import tempfile
 import time
