@@ -15,8 +15,12 @@ from participants_db.merging.merge import merge
 from participants_db.recording.recorder import Recorder
 from participants_db.storage.backup import back_up
 from participants_db.store import open_store
+from tests.benchmarks.bench_clicks import fast_tracker, reach_first_trial
 from tests.support.console import WATCHING_S, running_console
-from tests.support.stations import SCREEN, enrolled, gaze
+from tests.support.display import wait_for, x_display
+from tests.support.lab_session import LabSession
+from tests.support.pointer import Pointer
+from tests.support.stations import enrolled, gaze
 
 PARTICIPANTS = 40
 MINUTES_OF_GAZE = 60
@@ -48,25 +52,26 @@ def measure() -> list[tuple[str, str, str]]:
                 row("Merge it into an empty store", lambda: merge(target, store), "under 20 x"),
                 row("Merge it again", lambda: merge(target, store), "under 2 x"),
                 row("Erase one person, rewriting the store", lambda: erase(store, first), "under 10 x"),
-                _watching(store),
+                _watching(folder / "watched.db"),
             ]
 
 
-def _watching(store):
-    session = enrolled(store)
-    with running_console(store.path) as console, Recorder(store, session) as recorder:
-        recorder.screen(session.station.geometry(SCREEN, SCREEN), {})
-        recorder.event(0, "tracker_connected", tracker="simulated")
-        recorder.event(0, "trial_onset", trial=1)
-        recorder.saved().wait()
-        console.news(session.code)
+def _watching(db):
+    words = "--pilot", "--skip-intro", "--participant", "X", "--protocol", "dilemma"
+    with (
+        x_display() as display,
+        fast_tracker(display) as tracker,
+        running_console(db) as console,
+        LabSession(display, db, "X").start("run", *words, "--tracker", tracker) as lab,
+    ):
+        reach_first_trial(lab, Pointer(display.name))
+        wait_for(lambda: console.news("X")["mirror"], "the mirror")
         server = psutil.Process(console.process.pid)
-        before = sum(server.cpu_times()[:2])
-        for poll in range(POLLS):
-            recorder.gaze(gaze(200 * poll, 200, 400), "simulated")
+        before, began = sum(server.cpu_times()[:2]), time.perf_counter()
+        for _ in range(POLLS):
             time.sleep(WATCHING_S)
-            assert console.news(session.code)["mirror"]["shapes"]
-        share = (sum(server.cpu_times()[:2]) - before) / (POLLS * WATCHING_S)
+            assert console.news("X")["mirror"]
+        share = (sum(server.cpu_times()[:2]) - before) / (time.perf_counter() - began)
     return "The console's server, mirroring 2,000 Hz gaze", f"{share:.1%} of one core", "under 5%"
 
 

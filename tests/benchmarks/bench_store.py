@@ -108,7 +108,7 @@ def _decide(store, session):
             recorder.event(100 * number, "decision")
             recorder.saved().wait()
             taken.append(1000 * (time.perf_counter() - began))
-            assert recorder.failure is None
+            assert recorder.writer.failure is None
     return taken
 
 

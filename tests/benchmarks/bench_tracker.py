@@ -60,10 +60,11 @@ def pilot(store):
 
 
 def simulated_hour(store):
-    with pilot(store) as (session, recorder, geometry, _):
+    with pilot(store) as recorder:
+        session = recorder.record.session
         device, started = SimulatedHour(recorder), time.perf_counter()
         with mock.patch.multiple("app.trackers.tracker", make_device=lambda *_: device, READ_PAUSE_S=0):
-            tracker = Tracker(parse_spec("gazepoint"), TrackerContext(geometry, device), recorder)
+            tracker = Tracker(parse_spec("gazepoint"), TrackerContext(session.geometry, device), recorder)
             tracker.start()
             device.over.wait()
             tracker.stop()
@@ -93,9 +94,13 @@ def simulated_hour(store):
 def real_time(store):
     words = ["tracker", "emulate", "gazepoint", "--port=0", "--eye=wander", "--rate=2000"]
     emulator = subprocess.Popen([sys.executable, "-m", "app", *words], stdout=subprocess.PIPE, text=True)
-    with emulator, pilot(store) as (session, recorder, geometry, _):
+    with emulator, pilot(store) as recorder:
+        session = recorder.record.session
         spec = parse_spec(emulator.stdout.readline().split()[-1])
-        tracker, started = Tracker(spec, TrackerContext(geometry, Clock()), recorder), time.process_time()
+        tracker, started = (
+            Tracker(spec, TrackerContext(session.geometry, Clock()), recorder),
+            time.process_time(),
+        )
         tracker.start()
         time.sleep(REAL_TIME_S)
         tracker.stop()
