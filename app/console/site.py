@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from flask import Flask, render_template, request
+from flask import Flask, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response
 
 from app.console.auth import TokenAuth
-from app.console.lab import Lab
+from app.console.lab import Lab, the_lab
 from app.console.views import (
     balance,
     data,
@@ -39,6 +40,7 @@ def create_app(lab: Lab, auth: TokenAuth) -> Flask:
         app.register_blueprint(views.routes)
     for kind in (PlaylabError, OSError, HTTPException):
         app.register_error_handler(kind, _explain)
+    app.after_request(_answer_plain_form)
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.filters |= {
         "local_time": _local_time,
@@ -48,6 +50,16 @@ def create_app(lab: Lab, auth: TokenAuth) -> Flask:
     }
     app.jinja_env.globals["lab"] = lab
     return app
+
+
+def _answer_plain_form(response: Response) -> Response:
+    """A form that was sent before the page's script had loaded would end on a page of JSON."""
+    if request.method != "POST" or request.accept_mimetypes.best != "text/html" or not response.is_json:
+        return response
+    reply = response.get_json()
+    if text := reply.get("error") or reply.get("note"):
+        the_lab().say(text, tone="warning" if "error" in reply else "ok")
+    return redirect(reply.get("go") or request.referrer or url_for("enrolment.overview"), 303)
 
 
 def _explain(error: Any) -> ResponseReturnValue:

@@ -35,9 +35,7 @@ async function showState(state) {
   const summary = state.room ?? (first && { text: `${first.code} · ${first.place}`, url: first.url });
   change(byId("running"), summary ? { hidden: false, textContent: summary.text } : { hidden: true });
   if (summary) byId("running").href = summary.url;
-  if (state.stamp !== stamp && !document.querySelector("[data-refresh] :is(dialog[open], [aria-busy])")) {
-    await refresh("quietly");
-  }
+  if (state.stamp !== stamp && !inUse()) await refresh("quietly");
   for (const [id, progress] of Object.entries(state.jobs)) if (progress) showJob(byId(`job-${id}`), ...progress);
   showSeats(state.sessions);
   if (!state.progress || !byId("progress")) return;
@@ -57,10 +55,15 @@ export async function refresh(how = "") {
   const address = new URL(location);
   address.searchParams.set("refresh", how);
   const fresh = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+  if (how && inUse()) return; // a dialog was opened meanwhile
   if (Boolean(fresh.getElementById("room")) !== Boolean(byId("room"))) return location.reload(); // opened or closed
   for (const part of fresh.querySelectorAll(how ? "[data-refresh]" : "[data-refresh], #messages")) byId(part.id)?.replaceWith(part);
   stamp = fresh.body.dataset.stamp;
   shownProgress = null;
+}
+
+function inUse() {
+  return document.querySelector("[data-refresh] :is(dialog[open], [aria-busy])");
 }
 
 function change(target, values) {

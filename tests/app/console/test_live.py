@@ -23,7 +23,7 @@ from participants_db.sessions import find_session
 from tests.support.console import browser_page, running_console, watching
 from tests.support.display import wait_for, x_display
 from tests.support.lab_session import LabSession
-from tests.support.stations import gaze, quick
+from tests.support.stations import enrolled, gaze, quick
 
 
 @pytest.fixture
@@ -140,3 +140,18 @@ def test_the_console_opens_the_browser_and_closes_tidily(store, tmp_path):
         assert address.startswith(f"{console.root}/?token=") and address.strip() != console.address
         console.process.terminate()
         assert console.process.wait(60) == 0
+
+
+def test_a_dialog_opened_while_the_page_renews_itself_stays_open(store):
+    code = enrolled(store).code
+    with running_console(store.path) as console, browser_page() as page:
+        page.goto(console.address)
+        page.goto(f"{console.root}/sessions/{code}")
+        held = []
+        page.route("**/*refresh=quietly", lambda route: held.append(route), times=1)
+        enrolled(store)
+        wait_for(lambda: page.wait_for_timeout(50) or held, "the page to renew itself")
+        page.get_by_role("button", name="No-show…").click()
+        with page.expect_request("**/live?*"):  # the next look comes once the answer has been dealt with
+            held[0].continue_()
+        assert page.locator("dialog[open]").count() == 1

@@ -204,3 +204,12 @@ def test_a_video_is_downloaded_and_goes_with_its_person(client, send, store):
     send("/data/erase/P001", code="P001")
     assert client.get(url).status_code == 404
     assert "no participants yet" in send("/data/export", format="csv")["error"]
+
+
+def test_a_form_sent_before_the_script_has_loaded_leads_to_a_page(client, store):
+    with_points(store, 4011)
+    plain = {"Accept": "text/html,*/*;q=0.8"}
+    receipt = client.post("/payments/pay/P001/2006", data={"name": ""}, headers=plain, follow_redirects=True)
+    assert "/payments/receipts/" in receipt.request.path and "20.06 EUR" in receipt.text
+    noted = client.post("/sessions/P001/notes", data={"text": "Late"}, headers=plain, follow_redirects=True)
+    assert noted.status_code == 200 and noted.mimetype == "text/html"
