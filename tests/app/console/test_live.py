@@ -19,6 +19,7 @@ from app.session.state import SessionState
 from experiment_protocols.equipment.station import Station
 from participants_db.enrolment.enrol import Enrolment, enrol
 from participants_db.preferences import confirm_station
+from participants_db.recording.recorder import Recorder
 from participants_db.sessions import find_session
 from tests.support.console import browser_page, running_console, watching
 from tests.support.display import wait_for, x_display
@@ -149,8 +150,8 @@ def test_a_dialog_opened_while_the_page_renews_itself_stays_open(store):
         page.goto(f"{console.root}/sessions/{code}")
         held = []
         page.route("**/*refresh=quietly", lambda route: held.append(route), times=1)
-        enrolled(store)
-        wait_for(lambda: page.wait_for_timeout(50) or held, "the page to renew itself")
+        with Recorder(store, enrolled(store)):  # another session starts
+            wait_for(lambda: page.wait_for_timeout(50) or held, "the page to renew itself")
         page.get_by_role("button", name="No-show…").click()
         with page.expect_request("**/live?*"):  # the next look comes once the answer has been dealt with
             held[0].continue_()
