@@ -118,7 +118,7 @@ def test_an_eyelink_file_reads_the_same_in_any_chunks(read, monkeypatch, charact
         ("name,age\nAda,36\n", "no gaze format.*name,age"),
         (b"\x89PNG\r\n\x1a\n\x00\x1b", "no gaze format"),
         (b"SR_RESEARCH_1000FILE\n\x00\x81", "edf2asc"),
-        (gzip.compress(TABLE.encode())[:-12], "damaged gzip"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-12], "damaged gzip"),
         (block("LEFT", "SFIX L 12"), "without samples"),
         (block("LEFT", "10\t1\t2\t3", kind="HREF"), "line 2: .*not screen positions"),
         (block("LEFT", "10\t1\t2\t3", "12\t1\tx\t3"), "line 4: .*damaged"),
