@@ -2,7 +2,6 @@
 
 import platform
 import shutil
-import sqlite3
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from importlib.metadata import version
@@ -21,6 +20,7 @@ from experiment_protocols.equipment.station import Station
 from experiment_protocols.errors import PlaylabError
 from experiment_protocols.protocol.design import Design
 from participants_db.preferences import confirmed_station
+from participants_db.storage.engines import SQLITE_VERSION
 from participants_db.storage.files import size_of
 from participants_db.storage.integrity import refuse_if_moved
 from participants_db.store import open_store
@@ -81,7 +81,7 @@ def _system_findings() -> Iterator[Finding]:
     """What a methods section cites."""
     packages = {"Playlab": "playlab", "PsychoPy": "psychopy-lib", "pyglet": "pyglet", "Pygame": "pygame-ce"}
     versions = [f"{name} {version(package)}" for name, package in packages.items()]
-    versions += [f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
+    versions += [f"Python {platform.python_version()}", f"SQLite {SQLITE_VERSION}"]
     hardware = f"{psutil.cpu_count()} logical cores, {psutil.virtual_memory().total / 2**30:.0f} GB of memory"
     yield Finding("Checked", "ok", f"{datetime.now():%d %b %Y, %H:%M}.")
     yield Finding("Software", "ok", f"{', '.join(versions)}.")

@@ -16,6 +16,7 @@ from experiment_protocols.errors import missing_extra
 from participants_db.errors import DamagedStore, NotAStore, StoreError
 from participants_db.storage.files import log_of, log_size
 
+SQLITE_VERSION = sqlite3.sqlite_version
 BUSY_WAIT_S = 5.0
 CONNECT_WAIT_S = 10
 APPLICATION_ID = int.from_bytes(b"Plab")
