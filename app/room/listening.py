@@ -24,7 +24,6 @@ MESSAGES_A_SECOND = 300  # from one station, where each `MESSAGE_UNIT_BYTES` cou
 MESSAGE_UNIT_BYTES = 2**14
 HELLO_BYTES = 2**13  # what a connection may send before it has shown the link's secret
 _BURST_S = 4
-_BIND_ATTEMPTS, _BIND_PAUSE_S = 20, 0.25
 _PORTS = range(20_000, 32_000)  # below those that systems hand to outgoing connections
 
 
@@ -126,20 +125,19 @@ def address_for_link(address: str) -> str:
 
 
 def listen(address: str, port: int | None) -> Listener:
-    """On the given port, which a killed host may hold for a moment yet, or else on a free one."""
-    if not _is_own(address):
-        raise PlaylabError(f"{address} is not an address of this computer. {_choices()}")
-    for candidate in [port] * _BIND_ATTEMPTS if port else random.sample(_PORTS, _BIND_ATTEMPTS):
+    """On the given port, or else on a free one."""
+    for candidate in [port] if port else random.sample(_PORTS, 20):
         listener = Listener(socket.AF_INET6 if ":" in address else socket.AF_INET)
-        if sys.platform != "win32":  # a host that was killed need not wait for its old connections
+        if sys.platform != "win32":  # a host that was killed gets its port back at once, as on Windows
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             listener.bind((address, candidate))
             listener.listen(MAX_OPEN_EACH)
             return listener
-        except OSError:
+        except (OSError, UnicodeError):
             listener.close()
-            time.sleep(_BIND_PAUSE_S)
+    if not _is_own(address):
+        raise PlaylabError(f"{address} is not an address of this computer. {_choices()}")
     raise PlaylabError(
         f"Port {candidate} is taken, or not allowed. Close the program that has it, or give another with "
         f"--listen {address}:PORT. The stations then need the new link."
